@@ -1,0 +1,26 @@
+"""Progress bars and plain lines. Users' text is never read as markup."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from vos.core.types import Progress
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@contextmanager
+def show_progress() -> Iterator[Progress]:
+    """Yield a `Progress` that draws one bar, with the time left, on standard error."""
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
+        line = bar.add_task("Starting", total=None)
+
+        def report(task: str, done: int, total: int) -> None:
+            if task != bar.tasks[0].description:
+                bar.reset(line, description=task, completed=done, total=total)
+            bar.update(line, completed=done, total=total)
+
+        yield report

@@ -1,0 +1,1 @@
+"""Errors, result types, protocols and settings. Imports no torch."""

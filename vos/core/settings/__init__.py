@@ -1,0 +1,1 @@
+"""Settings, defined once: defaults here, then a TOML file, then flags or keywords."""

@@ -1,0 +1,52 @@
+"""What every group of settings shares: validation, and layering over a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from vos.core.errors import VosError
+from vos.core.types import PathArg
+
+FORMAT = 1
+
+Device = str
+"""`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Settings(BaseModel):
+    """A field's docstring is its help text."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def load(cls, config: PathArg | None = None, given: "Settings | None" = None, **values: Any) -> Self:
+        """Layer the file, then the fields set in `given`, then the `values` that are not None."""
+        layers = {} if config is None else _read_toml(Path(config))
+        if given is not None:
+            layers |= given.model_dump(exclude_unset=True)
+        layers |= {name: value for name, value in values.items() if value is not None}
+        try:
+            return cls.model_validate(layers)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = ".".join(map(str, fault["loc"]))
+            if fault["type"] == "extra_forbidden":
+                remedy = f"Use one of: {', '.join(cls.model_fields)}."
+                raise VosError(f"there is no setting '{name}'", remedy, path=config) from error
+            raise VosError(f"setting {name} = {fault['input']!r} is not valid", f"{fault['msg']}.", path=config) from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise VosError(f"cannot be read ({error.strerror})", "Check the settings file's path.", path=path) from error
+    except ValueError as error:
+        raise VosError(f"is not UTF-8 TOML ({error})", "Write one `name = value` a line.", path=path) from error
+    values = {name.lower().replace("-", "_"): value for name, value in table.items()}
+    if values.pop("format", FORMAT) != FORMAT:
+        raise VosError("was written for a newer release", "Upgrade citrus-vos.", path=path)
+    return values

@@ -1,0 +1,40 @@
+"""Array and result types.
+
+Shapes throughout: B batch, T time, K objects, C channels, H W pixels, h w feature cells.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+PathArg = str | PathLike[str]
+Frame = NDArray[np.uint8]
+"""(H, W, 3) RGB."""
+Mask = NDArray[np.integer[Any]]
+"""(H, W) object ids up to 65535; 0 is background."""
+Probability = NDArray[np.float32]
+"""(H, W) in [0, 1]."""
+Progress = Callable[[str, int, int], None]
+"""Called with a task's name, the work done and the work in all."""
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    """The default `Progress`: the library itself prints nothing."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a tracker finds in one frame."""
+
+    mask: Mask
+    """The user's ids, at the frame's size."""
+    confidence: dict[int, float] = field(default_factory=dict)
+    """From 0 to 1, for each id in `mask`."""
+    foreground: Probability | None = None
+    """The chance that a place shows any object. It covers the frame, and may be coarser."""
+    index: int = 0
+    """The frame's position in its video."""

@@ -1,0 +1,1 @@
+"""J, F, counts, protocols and reports. Imports no torch."""

@@ -1,0 +1,1 @@
+"""Fusion of propagated masks with a frame model's."""

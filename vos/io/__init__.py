@@ -1,0 +1,1 @@
+"""Video, masks, label formats, data sets and overlays. Imports no torch."""

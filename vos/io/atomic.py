@@ -1,0 +1,31 @@
+"""Writes that leave either the old file or the whole new one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vos.core.errors import VosError
+
+PARTIAL = ".partial-"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden path with the same suffix, and move it onto `path` if the block succeeds."""
+    partial = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "Check the folder's free space and permissions, then run the same command again."
+        raise VosError(f"cannot be written ({error.strerror or error})", remedy, path=path) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")

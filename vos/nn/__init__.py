@@ -1,0 +1,1 @@
+"""Encoders, the matching kernel, weights on disk, device and precision."""

@@ -1,0 +1,49 @@
+"""Where and at what precision networks run."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+
+from vos.core.errors import VosError
+from vos.core.settings.base import Device, Precision
+from vos.core.types import Frame
+
+
+@dataclass(frozen=True)
+class Compute:
+    """A device, and the type that heavy arithmetic runs in there."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def choose(cls, device: Device = "auto", precision: Precision = "auto") -> "Compute":
+        place = _device(device)
+        reduced = precision == "bf16" or (precision == "auto" and _bf16_is_faster(place))
+        return cls(place, torch.bfloat16 if reduced else torch.float32)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def image(self, frame: Frame) -> torch.Tensor:
+        """(H, W, 3) bytes to (1, 3, H, W) floats in [0, 1], channels last."""
+        return torch.from_numpy(frame.copy()).to(self.device)[None].permute(0, 3, 1, 2).float().div_(255)
+
+
+def _device(name: Device) -> torch.device:
+    if name == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        return torch.empty(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise VosError(f"the device '{name}' is not available", "Use --device auto or --device cpu.") from error
+
+
+def _bf16_is_faster(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # Other CPUs emulate bf16, several times slower than fp32.
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,1 @@
+"""Jobs that compose the stages and write results."""

@@ -1,0 +1,1 @@
+"""Cycle-consistency pretraining on unlabelled video."""

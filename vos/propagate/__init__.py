@@ -1,0 +1,1 @@
+"""Trackers that carry masks through a video."""

@@ -1,0 +1,1 @@
+"""Frame models, trained from masks or from points."""
