@@ -1,0 +1,62 @@
+"""The one place where pretrained timm networks are loaded."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import timm
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError
+from torch import nn
+
+from vos.core.errors import VosError
+
+WEIGHTS = "model.safetensors"
+FOLDER_REMEDY = f"Give a folder with a timm model's config.json and {WEIGHTS}."
+
+
+def load_backbone(name: str, **timm_arguments: Any) -> nn.Module:
+    """Build the network called `name` (a timm name, or a folder in timm's hub layout) with its pretrained weights."""
+    model = architecture(name)
+    is_folder = Path(name).is_dir()
+    weights = Path(name) / WEIGHTS if is_folder else _fetch(model)
+    source = {"pretrained": True, "pretrained_cfg_overlay": {"file": str(weights), "custom_load": False}}
+    try:
+        if is_folder:
+            # timm leaves missing tensors random once the classifier is dropped, so load the whole network first.
+            timm.create_model(f"local-dir:{name}", pretrained=False, checkpoint_path=weights)
+        network: nn.Module = timm.create_model(model, **source, **timm_arguments)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise VosError(f"cannot be loaded as {model} ({cause})", FOLDER_REMEDY, path=weights) from error
+    return network
+
+
+def architecture(name: str) -> str:
+    """The timm name behind `name`. Store it, and `timm.create_model` rebuilds the network with no folder or hub."""
+    if Path(name).is_dir():
+        try:
+            config = json.loads((Path(name) / "config.json").read_bytes())
+            tag = config.get("pretrained_cfg", {}).get("tag")
+            tagged = f"{config['architecture']}.{tag}"
+            name = tagged if tagged in timm.list_pretrained() else config["architecture"]
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise VosError("has no readable config.json from timm", FOLDER_REMEDY, path=name) from error
+    name = name.removeprefix("timm/")
+    if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
+        raise VosError(f"'{name}' is neither a folder nor a timm model", "Use a name such as resnet18.a1_in1k.")
+    return name
+
+
+def _fetch(model: str) -> Path:
+    repository = getattr(timm.models.get_pretrained_cfg(model), "hf_hub_id", None)
+    if not repository:
+        raise VosError(f"'{model}' has no pretrained weights on the hub", "Use a name such as resnet18.a1_in1k.")
+    # A download asks the hub for a newer version first, which stalls in an orchard with no signal.
+    if isinstance(cached := try_to_load_from_cache(repository, WEIGHTS), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(repository, WEIGHTS))
+    except Exception as error:  # The hub client's faults share no base class.
+        remedy = f"Connect once, or copy {repository} from the Hugging Face hub into a folder and give that."
+        raise VosError(f"the weights of '{model}' cannot be downloaded ({type(error).__name__})", remedy) from error
