@@ -1,0 +1,56 @@
+"""One sequence of a data set."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vos.core.errors import VosError
+from vos.io.dataset.frames import place_labels
+from vos.io.labels.base import ImageLabels
+
+if TYPE_CHECKING:
+    from vos.io.video import Video
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A video or a folder of pictures, with labels for some of its frames. Nothing is opened until it is used."""
+
+    name: str
+    source: Path
+    """The video file or the folder of frames, which a data set of masks alone lacks."""
+    find_labels: Callable[[], Sequence[ImageLabels]]
+    find_frames: Callable[[], Sequence[Path]] | None = None
+    """Lists the pictures. None for a video file."""
+
+    @cached_property
+    def frame_files(self) -> Sequence[Path]:
+        """Empty for a video file."""
+        return self.find_frames() if self.find_frames else []
+
+    @property
+    def has_frames(self) -> bool:
+        return self.find_frames is None or bool(self.frame_files)
+
+    @cached_property
+    def video(self) -> "Video":
+        from vos.io.video import Video
+
+        if not self.has_frames:
+            remedy = "Add them, or choose a split whose frames are there."
+            raise VosError(f"sequence '{self.name}' has labels but no frames", remedy, path=self.source)
+        return Video(self.source)
+
+    @cached_property
+    def frame_names(self) -> Sequence[str]:
+        """The names that results take. Where the frames are absent, they are those of the labels."""
+        if self.find_frames is None:
+            return self.video.frame_names
+        return [file.stem for file in self.frame_files] or [labels.name for labels in self.find_labels()]
+
+    @cached_property
+    def labels(self) -> Mapping[int, ImageLabels]:
+        """By position in `frame_names`, in rising order."""
+        return place_labels(self.find_labels(), self.frame_names, self.source.stem)

@@ -1,0 +1,79 @@
+"""The DAVIS layout, of 2016 and of 2017."""
+
+from functools import partial
+from pathlib import Path
+
+from vos.core.errors import VosError
+from vos.io.dataset.clip import Clip
+from vos.io.dataset.splits import choose_listed
+from vos.io.images import IMAGE_SUFFIXES, list_files
+from vos.io.labels import ImageLabels
+from vos.io.labels.names import fold, listed
+from vos.io.labels.png import MaskLabels
+
+FRAMES, MASKS, UNSUPERVISED_MASKS = "JPEGImages", "Annotations", "Annotations_unsupervised"
+
+
+def subfolders(folder: Path | None) -> list[Path]:
+    if folder is None or not folder.is_dir():
+        return []
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")) and path.is_dir())
+
+
+def _child(folder: Path, name: str) -> Path:
+    return next((path for path in subfolders(folder) if fold(path.name) == fold(name)), folder / name)
+
+
+def is_davis(root: Path) -> bool:
+    tops = [name for name in (FRAMES, MASKS, UNSUPERVISED_MASKS, "ImageSets") if subfolders(_child(root, name))]
+    # Pascal VOC has the same folders, with files directly inside. `annotations` alone is any data set's name.
+    return len(tops) > 1 or (bool(tops) and tops != ["ImageSets"] and [p.name for p in subfolders(root)] == tops)
+
+
+def davis_splits(root: Path) -> dict[str, Path]:
+    """Split files as `val` and as `2016/val`. A bare name means the latest year's."""
+    sets = _child(root, "ImageSets")
+    splits = {}
+    for folder in [sets, *sorted(subfolders(sets), key=lambda path: path.name.isdigit())] if sets.is_dir() else []:
+        for file in list_files(folder, {".txt"}):
+            splits[fold(file.stem)] = splits[fold(f"{folder.name}/{file.stem}")] = file
+    return splits
+
+
+def davis_clips(root: Path, split_file: Path | None, resolution: str | None, unsupervised: bool) -> list[Clip]:
+    masks = _child(root, MASKS)
+    if unsupervised and _child(root, UNSUPERVISED_MASKS).is_dir():
+        masks = _child(root, UNSUPERVISED_MASKS)
+    frames = _child(root, FRAMES)
+    if level := _resolution(root, [masks, frames], resolution):
+        masks, frames = masks / level, frames / level
+    names = sorted({folder.name for folder in subfolders(frames) + subfolders(masks)})
+    if split_file is not None:
+        names = choose_listed(split_file, names)
+    # The 2016 splits of the 2017 download share its masks, and score all their objects as one.
+    merged = split_file is not None and split_file.parent.name in {"2016", "480p", "1080p"}
+    return [
+        Clip(name, frames / name, partial(_masks, masks / name, merged), partial(_files, frames / name))
+        for name in names
+    ]
+
+
+def _resolution(root: Path, tops: list[Path], wanted: str | None) -> str | None:
+    """The folder between `JPEGImages` and the sequences. YouTube-VOS and MOSE have none."""
+    levels = [
+        folder.name
+        for top in tops
+        for folder in subfolders(top)
+        if any(path.is_dir() for path in folder.glob("[!._]*"))
+    ]
+    if wanted is not None and wanted not in levels:
+        raise VosError(f"has no resolution '{wanted}'", f"Use one of: {listed(sorted(set(levels)))}.", path=root)
+    return wanted or max(levels, key=lambda level: (levels.count(level), level == "480p"), default=None)
+
+
+def _files(folder: Path) -> list[Path]:
+    return list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else []
+
+
+def _masks(folder: Path, merged: bool) -> list[ImageLabels]:
+    return [MaskLabels(name=file.stem, source=file, merged=merged) for file in _files(folder)]

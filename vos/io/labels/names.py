@@ -1,0 +1,43 @@
+"""What file names say: which frame a picture is, and which photo it was cut from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_MASK_SUFFIX = re.compile(r"[-_.](masks?|labels?|gt|seg|instances?)$", re.IGNORECASE)
+_ROBOFLOW_SUFFIX = re.compile(r"_(jpe?g|png)\.rf\.\w+$", re.IGNORECASE)
+_CROP_SUFFIX = re.compile(
+    r"([-_](crop|tile|patch)[-_]?\d+([-_]\d+)*|[-_][ixr]\d+[-_]?[jyc]\d+|(?<=\d)[-_]\d{1,3})$", re.IGNORECASE
+)
+_VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)0\d{4,5})", re.IGNORECASE)
+
+
+def fold(name: str) -> str:
+    """A name as it is compared: macOS stores accents apart from their letters, and Windows ignores case."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def without_mask_suffix(name: str) -> str:
+    return _MASK_SUFFIX.sub("", name)
+
+
+def frame_number(name: str, video: str) -> int | None:
+    """5 for `00005`, `frame_5` or `<video>_5`. Other names that end in a number, like `citrus-1`, are not frames."""
+    bare = fold(_ROBOFLOW_SUFFIX.sub("", name))
+    match = re.fullmatch(rf"(?:{re.escape(fold(video))}[-_ ])?(?:frame[-_ ]?)?(\d{{1,18}})", bare)
+    return int(match[1]) if match and bare != fold(video) else None
+
+
+def source_of(name: str, folder: str) -> str:
+    """The photo or video that a picture came from, as far as its name shows it."""
+    name = _ROBOFLOW_SUFFIX.sub("", name)
+    if frame := _VIDEO_FRAME.fullmatch(name):
+        # Cameras number their photos like frames: DSC00123.
+        return name if frame[1].isalpha() and frame[1].isupper() else frame[1] or folder
+    return _CROP_SUFFIX.sub("", name) or name
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, for a message."""
+    words = [str(name) for name in names]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
