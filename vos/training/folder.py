@@ -1,0 +1,127 @@
+"""Run folders: what they hold, who may write to one, and when a command resumes, skips or refuses."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from vos.core.errors import VosError
+from vos.core.settings.training import TrainingSettings
+from vos.io.atomic import PARTIAL, write_text
+from vos.nn.weights import DESCRIPTION, WEIGHTS
+from vos.training.task import Summary
+
+FORMAT = 1
+RECORD, SUMMARY, CHECKPOINT = "run.json", "summary.json", "checkpoint.safetensors"
+METRICS, CURVES, SAMPLES = "metrics.csv", "curves.png", "samples.jpg"
+PRODUCTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES)
+# A run may go on with other values of these.
+CIRCUMSTANCES = {"device", "precision", "checkpoint_seconds"}
+LIBRARIES = ("citrus-vos", "torch", "timm", "accelerate", "numpy")
+SAMPLED_BYTES = 1 << 20
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    """A digest of the files' names, sizes and first and last megabytes. It survives copying them elsewhere."""
+    digest = hashlib.sha256()
+    for path in files:
+        try:
+            size = path.stat().st_size
+            with path.open("rb") as file:
+                digest.update(f"{path.name!a}{size}".encode() + file.read(SAMPLED_BYTES))
+                file.seek(max(file.tell(), size - SAMPLED_BYTES))
+                digest.update(file.read())
+        except OSError as error:
+            raise VosError(f"cannot be read ({error.strerror})", "Check the path.", path=path) from error
+    return digest.hexdigest()[:16]
+
+
+class RunFolder:
+    """One command's claim on a folder. Nothing in it changes before `begin`."""
+
+    def __init__(self, path: Path, settings: TrainingSettings, inputs: Mapping[str, Any], *, overwrite: bool) -> None:
+        self.path = path
+        self.record = {
+            "format": FORMAT,
+            "settings": settings.model_dump(mode="json"),
+            "inputs": json.loads(json.dumps(inputs, default=str)),
+        }
+        self.overwrite = overwrite
+        self.resumes = False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.path / ".lock", blocking=False))
+            except Timeout as error:
+                remedy = "Wait for it to finish, or choose another --out."
+                raise VosError("is being written by another command", remedy, path=self.path) from error
+            except OSError as error:
+                remedy = "Choose another --out."
+                raise VosError(f"cannot be a run folder ({error.strerror})", remedy, path=self.path) from error
+            yield
+
+    def inspect(self) -> Summary | None:
+        """Apply the rerun rules. Returns the summary if the work is already done."""
+        if not (self.path / RECORD).exists():
+            if taken := [name for name in PRODUCTS if (self.path / name).exists()]:
+                raise VosError(f"is no run, yet holds a {taken[0]}", "Choose another --out.", path=self.path)
+            return None
+        changed = self._differences(_read(self.path / RECORD))
+        if changed and not self.overwrite:
+            remedy = "Choose another --out, or add --overwrite to replace it."
+            raise VosError(f"holds a run with different {', '.join(changed[:4])}", remedy, path=self.path)
+        finished = all((self.path / name).exists() for name in (SUMMARY, DESCRIPTION, WEIGHTS))
+        if finished and not self.overwrite:
+            (self.path / CHECKPOINT).unlink(missing_ok=True)
+            return read_summary(self.path)
+        self.resumes = not changed and not finished and (self.path / CHECKPOINT).exists()
+        return None
+
+    def begin(self, **circumstances: Any) -> None:
+        for partial in self.path.glob(f"{PARTIAL}*"):
+            partial.unlink()
+        if not self.resumes:
+            for name in PRODUCTS:
+                (self.path / name).unlink(missing_ok=True)
+        versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+        _write(self.path / RECORD, self.record | circumstances | {"versions": versions})
+
+    def finish(self, summary: Summary) -> None:
+        values = {name: value for name, value in asdict(summary).items() if name not in ("folder", "skipped")}
+        _write(self.path / SUMMARY, {"format": FORMAT} | values)
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+
+    def _differences(self, stored: dict[str, Any]) -> list[str]:
+        old, new = (record.get("inputs", {}) | record.get("settings", {}) for record in (stored, self.record))
+        return [name for name in new | old if name not in CIRCUMSTANCES and old.get(name) != new.get(name)]
+
+
+def read_summary(folder: Path) -> Summary:
+    values = _read(folder / SUMMARY)
+    del values["format"]
+    return Summary(folder=folder, skipped=True, **values)
+
+
+def _write(path: Path, values: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(values, indent=2) + "\n")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        values: dict[str, Any] = json.loads(path.read_bytes())
+        found = values["format"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise VosError("is damaged, or was not written by citrus-vos", "Choose another --out.", path=path) from error
+    if found != FORMAT:
+        raise VosError(f"has run format {found}", "Upgrade citrus-vos, or choose another --out.", path=path)
+    return values

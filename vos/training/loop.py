@@ -1,0 +1,189 @@
+"""The loop that trains encoders, frame models and fusion networks."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, nullcontext
+from itertools import count
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from vos.core.errors import VosError
+from vos.core.settings.training import TrainingSettings
+from vos.core.types import PathArg, Progress, no_progress
+from vos.io.atomic import atomic
+from vos.nn.device import Compute
+from vos.training.checkpoint import Checkpoint, snapshot
+from vos.training.folder import CHECKPOINT, CURVES, METRICS, SAMPLES, RunFolder
+from vos.training.history import History
+from vos.training.optimizer import build_optimizer, set_rate
+from vos.training.task import Batch, Summary, Task
+from vos.training.team import Team
+
+
+def fit(
+    build: Callable[[Compute], Task],
+    settings: TrainingSettings,
+    out: PathArg,
+    *,
+    inputs: Mapping[str, Any],
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> Summary:
+    """Train the task that `build` makes, and leave its best weights in the run folder `out`.
+
+    `inputs` identifies the data in JSON values (see `fingerprint`). With the same inputs and settings, an unfinished
+    run resumes and a finished one is skipped without calling `build`. torch is seeded before `build` is called.
+    """
+    compute = Compute.choose(settings.device, settings.precision)
+    team = Team(compute)
+    folder = RunFolder(Path(out), settings, inputs, overwrite=overwrite)
+    with folder.locked() if team.leads else nullcontext():
+        if done := team.leaders(folder.inspect() if team.leads else None):
+            return done
+        torch.manual_seed(settings.seed)
+        trainer = _Trainer(build(compute), settings, compute, team, folder)
+        trainer.train(progress)
+        return team.leaders(trainer.finish())
+
+
+class _Trainer:
+    def __init__(self, task: Task, settings: TrainingSettings, compute: Compute, team: Team, folder: RunFolder) -> None:
+        self.task, self.settings, self.compute, self.team, self.folder = task, settings, compute, team, folder
+        self.module = task.module.to(compute.device)
+        self.parameters = [parameter for parameter in self.module.parameters() if parameter.requires_grad]
+        self.optimizer = build_optimizer(self.module, settings, task.rate_factors)
+        if folder.resumes:
+            start = Checkpoint.read(folder.path / CHECKPOINT)
+        else:
+            start = Checkpoint.capture(History(), self.module, self.optimizer, {})
+        start = team.leaders(start)
+        start.restore(self.module, self.optimizer)
+        self.history, self.best = start.history, start.best
+        self.saved_at = self.history.seconds
+        self.began = perf_counter() - self.history.seconds
+        if team.leads:
+            folder.begin(device=str(compute.device), dtype=str(compute.dtype), processes=team.size)
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used."""
+        if self.settings.minutes is None:
+            return self.history.step / self.settings.steps
+        return min(self.history.seconds / (60 * self.settings.minutes), 1.0)
+
+    def train(self, progress: Progress) -> None:
+        minutes = self.settings.minutes
+        unit, total = ("steps", self.settings.steps) if minutes is None else ("seconds", math.ceil(60 * minutes))
+        with closing(_prefetch(self.task, self.settings.seed, self.history.step, self.team.rank)) as batches:
+            while True:
+                if self.team.leads:
+                    progress(f"Training ({unit})", round(self.spent * total), total)
+                    self._review()
+                if self.spent >= 1:
+                    return
+                started = perf_counter()
+                batch = next(batches)
+                self.history.waiting += perf_counter() - started
+                self._step(batch)
+                self.history.stepping += perf_counter() - started
+
+    def _step(self, batch: Batch) -> None:
+        history, device = self.history, self.compute.device
+        # Seeding every step leaves no generator state for a checkpoint to hold.
+        seeds = np.random.SeedSequence([self.settings.seed, history.step, self.team.rank])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        rate = set_rate(self.optimizer, self.settings, self.spent)
+        self.module.train()
+        with self.compute.autocast():
+            losses = self.task.objective({name: value.to(device) for name, value in batch.items()})
+        terms = torch.stack([loss.float() for loss in losses.values()])
+        self.optimizer.zero_grad()
+        terms.sum().backward()
+        # The clock is averaged too, so that every process sees a budget in minutes end at the same step.
+        clock = terms.new_tensor([perf_counter() - self.began])
+        *values, history.seconds = self.team.average(self.parameters, torch.cat([terms.detach(), clock])).tolist()
+        named = dict(zip(losses, values, strict=True))
+        for name, value in named.items():
+            self._require_finite(f"{name} loss", value)
+        length = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        self._require_finite("gradient", length.item())
+        self.optimizer.step()
+        history.add(named, rate)
+
+    def _review(self) -> None:
+        """Probe and write a checkpoint when they are due."""
+        history = self.history
+        due = int(self.spent * self.settings.probes + 1e-9)
+        if due > history.probed:
+            history.probed = due
+            self._probe()
+        elif history.seconds - self.saved_at < self.settings.checkpoint_seconds:
+            return
+        self.saved_at = history.seconds
+        history.write_table(self.folder.path / METRICS)
+        if self.spent < 1:
+            Checkpoint.capture(history, self.module, self.optimizer, self.best).write(self.folder.path / CHECKPOINT)
+
+    def _probe(self) -> None:
+        history = self.history
+        row = history.row()
+        self.module.eval()
+        if self.task.probe is not None:
+            with torch.no_grad():
+                row["score"] = float(self.task.probe())
+            self._require_finite(self.task.score_name, row["score"])
+            if self.best and row["score"] <= history.series("score")[history.best_step]:
+                return
+        history.best_step, self.best = history.step, snapshot(self.module)
+        # Starting weights would pass for a model if the run were then stopped.
+        if history.step:
+            self.task.save(self.folder.path)
+
+    def _require_finite(self, name: str, value: float) -> None:
+        if not math.isfinite(value):
+            problem = f"the {name} became {value} after {self.history.step} steps; the last good checkpoint is kept"
+            remedy = "Train again with a lower --learning-rate or with --precision fp32."
+            raise VosError(problem, remedy, path=self.folder.path)
+
+    def finish(self) -> Summary:
+        history, task, path = self.history, self.task, self.folder.path
+        scores = history.series("score")
+        summary = Summary(
+            folder=path,
+            steps=history.step,
+            seconds=perf_counter() - self.began,
+            data_wait=history.waiting / history.stepping,
+            score_name=task.score_name,
+            first_score=scores.get(0),
+            best_score=scores.get(history.best_step),
+            best_step=history.best_step,
+        )
+        if self.team.leads:
+            self.module.load_state_dict(self.best)
+            self.module.eval()
+            task.save(path)
+            history.write_curves(path / CURVES, task.score_name)
+            if task.picture is not None:
+                with torch.no_grad(), atomic(path / SAMPLES) as partial:
+                    Image.fromarray(task.picture()).save(partial, quality=90)
+            self.folder.finish(summary)
+        return summary
+
+
+def _prefetch(task: Task, seed: int, first: int, rank: int) -> Generator[Batch, None, None]:
+    pool = ThreadPoolExecutor(task.loaders)
+    ahead: deque[Future[Batch]] = deque()
+    try:
+        for step in count(first):
+            ahead.append(pool.submit(task.batches, seed, step, rank))
+            if len(ahead) > 2 * task.loaders:
+                yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

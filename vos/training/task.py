@@ -1,0 +1,53 @@
+"""What a stage hands to the loop, and what it gets back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from vos.core.protocols import Objective
+from vos.core.types import Frame
+
+Batch = dict[str, Tensor]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """One thing to learn."""
+
+    module: nn.Module
+    """Holds all that training changes. The loop moves it to the device and descends what requires a gradient."""
+    objective: Objective
+    """Runs under autocast, on a batch that is on the device. It may use torch's global generator."""
+    batches: Callable[[int, int, int], Batch]
+    """Makes the batch for (seed, step, rank) from those alone. It runs on a thread, so it needs its own generator."""
+    save: Callable[[Path], None]
+    """Writes the module as it is now into the run folder, with `vos.nn.weights.save_model`."""
+    probe: Callable[[], float] | None = None
+    """Scores the module, in eval mode; higher is better. Without one, the last weights are kept."""
+    score_name: str = "score"
+    picture: Callable[[], Frame] | None = None
+    """Draws `samples.jpg`, once the best weights are back in the module."""
+    rate_factors: Mapping[str, float] = field(default_factory=dict)
+    """Scales the learning rate of the parameters whose names start with a key."""
+    loaders: int = 1
+    """How many threads call `batches` at once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """How a run went. The scores are None where there was no probe."""
+
+    folder: Path
+    steps: int
+    seconds: float
+    data_wait: float
+    """The share of the steps' time spent waiting for batches."""
+    score_name: str
+    first_score: float | None
+    best_score: float | None
+    best_step: int
+    """The step whose weights were kept: 0 if training gained nothing."""
+    skipped: bool = False
+    """An identical run had already finished."""

@@ -1,0 +1,44 @@
+"""The processes that train together, on Accelerate. With one process, every call here changes nothing."""
+
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, reduce
+from torch import nn
+
+from vos.nn.device import Compute
+
+T = TypeVar("T")
+
+
+class Team:
+    """Only the leader touches the run folder, so the machines need share no disk."""
+
+    def __init__(self, compute: Compute) -> None:
+        # The others wait while the leader probes.
+        state = PartialState(cpu=compute.device.type == "cpu", timeout=timedelta(hours=2))
+        self.rank: int = state.process_index
+        self.size: int = state.num_processes
+        self.leads = self.rank == 0
+
+    def leaders(self, value: T) -> T:
+        """The leader's `value`, in every process."""
+        return broadcast_object_list([value])[0] if self.size > 1 else value
+
+    def average(self, parameters: list[nn.Parameter], values: torch.Tensor) -> torch.Tensor:
+        """Average the gradients in place, and `values`, in one exchange.
+
+        DistributedDataParallel would overlap it with the backward pass, but ties an objective to one call of `forward`.
+        """
+        if self.size == 1:
+            return values
+        for parameter in parameters:
+            if parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
+        parts = [values, *(parameter.grad for parameter in parameters if parameter.grad is not None)]
+        means = reduce(torch.cat([part.flatten() for part in parts]), "mean")
+        for part, mean in zip(parts, means.split([part.numel() for part in parts]), strict=True):
+            part.copy_(mean.view(part.shape))
+        return values
