@@ -1,0 +1,109 @@
+"""Reading and writing mask files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, PngImagePlugin
+
+from vos.core.errors import VosError
+from vos.core.types import Mask, PathArg
+from vos.io.atomic import atomic
+from vos.io.masks import ids, png
+from vos.io.masks.palette import MAX_ID, PALETTE
+
+MASK_SUFFIXES = (".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".jpg", ".jpeg")
+"""In order of preference, where a frame has several."""
+MAX_PIXELS = 80_000_000
+
+
+def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
+    """Read a mask as (H, W) ids, with void as background.
+
+    A two-valued mask is object 1 or, with `instances`, one object a blob. `size` is the (H, W) that it must have.
+    """
+    decoded = decode_mask(path)
+    if size is not None:
+        check_size(decoded.ids, size, path)
+    if not (instances and decoded.binary):
+        return decoded.ids
+    from scipy import ndimage  # slow to import, and scoring never needs it
+
+    blobs, count = ndimage.label(decoded.ids, np.ones((3, 3)))
+    if count > MAX_ID:
+        raise VosError(f"has {count:,} blobs; the limit is {MAX_ID:,}", "Remove its speckles.", path=path)
+    return ids.as_ids(blobs)
+
+
+def is_binary(path: PathArg) -> bool:
+    """Whether a mask only tells objects from background, so that its id says nothing of which object is which."""
+    return decode_mask(path).binary
+
+
+def check_size(mask: Mask, size: tuple[int, int], path: PathArg | None, *, of: str = "its frame") -> None:
+    if mask.shape != tuple(size):
+        problem = f"the mask is {mask.shape[1]}×{mask.shape[0]} but {of} is {size[1]}×{size[0]}"
+        raise VosError(problem, "Save masks at the size of the frames that they belong to.", path=path)
+
+
+def decode_mask(path: PathArg) -> ids.Decoded:
+    """Read a mask with all that its file says: ids, void pixels, and whether it is two-valued."""
+    with _reading(path):
+        data = Path(path).read_bytes()
+        if plain := png.plain_indexed(data, MAX_PIXELS):
+            return ids.from_indexed(*plain)
+        with Image.open(BytesIO(data)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if png.is_deep_colour(data):
+                raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
+            lossy = image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data[:64])
+            ImageOps.exif_transpose(image, in_place=True)
+            return _decode_image(image, lossy=lossy)
+
+
+def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
+    if image.mode == "P":
+        image.apply_transparency()
+        palette = np.array(image.getpalette("RGBA") or [0, 0, 0, 255], np.uint8).reshape(-1, 4)
+        return ids.from_indexed(np.array(image), palette)
+    if image.mode in ("1", "L"):
+        return ids.from_grey(np.array(image.convert("L")), lossy=lossy)
+    if image.mode.startswith(("I", "F")):
+        return ids.from_numbers(np.array(image))
+    return ids.from_colour(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")), lossy=lossy)
+
+
+def write_mask(path: PathArg, mask: Mask, *, notes: dict[str, str] | None = None) -> None:
+    """Write a PNG in the DAVIS palette, or in 16-bit grey if an id is above 254, with `notes` as its text."""
+    image = Image.fromarray(ids.as_ids(mask))
+    if image.mode == "L":
+        image.putpalette(PALETTE.tobytes())
+    text = PngImagePlugin.PngInfo()
+    for key, value in (notes or {}).items():
+        text.add_text(key, value)
+    with atomic(Path(path)) as partial:
+        image.save(partial, "PNG", pnginfo=text, compress_level=3)
+
+
+def read_notes(path: PathArg) -> dict[str, str]:
+    """The notes that a mask was written with. Its pixels are not decoded."""
+    with _reading(path), Image.open(path) as image:
+        return {str(key): str(value) for key, value in image.info.items() if isinstance(value, str)}
+
+
+@contextmanager
+def _reading(path: PathArg) -> Iterator[None]:
+    try:
+        yield
+    except VosError as error:
+        raise VosError(error.problem, error.remedy, path=path) from error
+    except Image.DecompressionBombError as error:
+        problem = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+        raise VosError(problem, "Scale the frames and their masks down.", path=path) from error
+    except (OSError, SyntaxError, ValueError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise VosError(f"cannot be read ({error.strerror})", "Check the mask's path.", path=path) from error
+        raise VosError("is empty, cut short or not an image", "Export the mask again as PNG.", path=path) from error
