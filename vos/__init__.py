@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vos.core.errors import VosError as VosError
     from vos.core.types import Prediction as Prediction
+    from vos.io.video import Video as Video
 
 # Loaded on first use, so that `import vos` and scoring never pay for torch.
 _HOMES = {
     "Prediction": "vos.core.types",
+    "Video": "vos.io.video",
     "VosError": "vos.core.errors",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,164 @@
+"""One sequence's share of an output folder, and the rules for running a command on it again.
+
+output = SequenceOutput(out, video.name)
+files = [output.frame(name) for name in video.frame_names]
+recipe = {"command": "segment", "frames": digest_files(video.files), "model": digest_model(run), **settings}
+with output.claim(recipe, files, inputs=video.files, overwrite=overwrite):
+    if not output.finished:
+        ...  # Write each file that does not exist yet, atomically.
+        output.finish({"count": 12})
+output.summary
+"""
+
+import json
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from vos.core.errors import VosError
+from vos.core.types import PathArg
+from vos.io.atomic import PARTIAL, write_text
+
+FORMAT = 1
+STATE = ".vos"
+OVERLAY = ".overlay.mp4"
+
+
+class SequenceOutput:
+    """The paths of `out/<name>/` and of the files beside it. Making one touches nothing."""
+
+    def __init__(self, out: PathArg, name: str) -> None:
+        if not _is_plain(name) or name.startswith("."):
+            raise VosError(f"{name!r} cannot name a sequence", "Use a name with no slash and no leading dot.")
+        self.root, self.name = Path(out), name
+        self.folder = self.root / name
+        self.overlay = self.root / f"{name}{OVERLAY}"
+        self.table = self.root / f"{name}.objects.csv"
+        self.record = self.root / STATE / name / "record.json"
+        self.scratch = self.record.with_name("scratch")
+        """A folder for checkpoints. It is kept for the same command, and emptied by `finish` or another command."""
+        self.finished = False
+        """Set by `claim`: this command has run to its end, and all its files are still there."""
+        self.summary: dict[str, Any] = {}
+        self._stored: dict[str, Any] = {}
+
+    def frame(self, name: str, suffix: str = ".png") -> Path:
+        return self.folder / f"{name}{suffix}"
+
+    @contextmanager
+    def claim(
+        self,
+        recipe: Mapping[str, object],
+        files: Collection[Path],
+        *,
+        inputs: Iterable[Path] = (),
+        overwrite: bool = False,
+    ) -> Iterator[None]:
+        """Lock the sequence, and make sure that each of `files` that exists was written by this same command.
+
+        `recipe` holds, as JSON values, all that the results depend on. `inputs` are never removed or replaced.
+        """
+        with ExitStack() as stack:
+            try:
+                self.record.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.record.with_name("lock"), timeout=0))
+                self._prepare(
+                    json.loads(json.dumps({"release": version("citrus-vos"), **recipe})), files, inputs, overwrite
+                )
+            except Timeout as error:
+                remedy = "Wait for it to end, or give another --out."
+                raise VosError("is being written by another command", remedy, path=self.folder) from error
+            except OSError as error:
+                remedy = "Check that --out is a folder, and its free space and permissions."
+                raise VosError(f"cannot be written ({error.strerror})", remedy, path=self.root) from error
+            yield
+
+    def finish(self, summary: Mapping[str, Any] | None = None) -> None:
+        """Mark the sequence done. `summary` is kept for the reruns that skip it."""
+        self.finished, self.summary = True, dict(summary or {})
+        self._save()
+        self._clear_scratch()
+
+    def _prepare(
+        self, recipe: dict[str, Any], files: Collection[Path], inputs: Iterable[Path], overwrite: bool
+    ) -> None:
+        old = self._load()
+        planned = {file.relative_to(self.root).as_posix() for file in files}
+        if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
+            raise VosError(
+                f"would lead outside the sequence's folder ({stray!r})", "Give another --out.", path=self.root
+            )
+        ours = {name for name in old["files"] if (self.root / name).exists()}
+        if foreign := next((name for name in sorted(planned - ours) if (self.root / name).exists()), None):
+            raise VosError(
+                "exists, and vos did not write it", "Move it, or give another --out.", path=self.root / foreign
+            )
+        if old["recipe"] != recipe:
+            if ours:
+                self._check_replaceable(old["recipe"], recipe, ours, inputs, overwrite)
+            self._clear_scratch()
+            for name in ours:
+                (self.root / name).unlink()
+            ours = set()
+        self._clear_partials(planned | set(old["files"]))
+        self.finished = old["finished"] and planned <= ours and old["recipe"] == recipe
+        self.summary = old["summary"] if self.finished else {}
+        self._stored = {"recipe": recipe, "files": sorted(planned | ours)}
+        if self.finished:
+            self._clear_scratch()
+        else:
+            self._save()
+
+    def _check_replaceable(
+        self, old: dict[str, Any], new: dict[str, Any], ours: set[str], inputs: Iterable[Path], overwrite: bool
+    ) -> None:
+        doomed = {(self.root / name).resolve() for name in ours}
+        if needed := next((path for path in inputs if path.resolve() in doomed), None):
+            remedy = "Move it out of the results, or give another --out."
+            raise VosError("is both an input and a result that would be replaced", remedy, path=needed)
+        if not overwrite:
+            changed = [key for key in new | old if old.get(key) != new.get(key)]
+            which = "command" if "command" in changed else ", ".join(changed)
+            remedy = "Add --overwrite to replace them, or give another --out."
+            raise VosError(f"holds the results of a different run (changed: {which})", remedy, path=self.folder)
+
+    def _may_hold(self, name: str) -> bool:
+        parts = PurePosixPath(name).parts
+        inside = len(parts) == 2 and parts[0] == self.name
+        return all(map(_is_plain, parts)) and (inside or (len(parts) == 1 and name.startswith(self.name)))
+
+    def _load(self) -> dict[str, Any]:
+        blank: dict[str, Any] = {"recipe": {}, "files": [], "finished": False, "summary": {}}
+        if not self.record.exists():
+            return blank
+        try:
+            stored = json.loads(self.record.read_bytes())
+            if stored["format"] != FORMAT:
+                raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=self.record)
+            return {key: type(empty)(stored[key]) for key, empty in blank.items()}
+        except (ValueError, KeyError, TypeError) as error:
+            raise VosError("is damaged", "Give another --out.", path=self.record) from error
+
+    def _save(self) -> None:
+        record = {"format": FORMAT, "finished": self.finished, "summary": self.summary, **self._stored}
+        write_text(self.record, json.dumps(record, indent=1) + "\n")
+
+    def _clear_scratch(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _clear_partials(self, names: set[str]) -> None:
+        """Remove what a killed command was in the middle of writing."""
+        targets = {self.root / name for name in names} | {self.record}
+        for folder in {target.parent for target in targets}:
+            for partial in folder.glob(f"{PARTIAL}*-*"):
+                if folder / partial.name.removeprefix(PARTIAL).partition("-")[2] in targets:
+                    partial.unlink()
+
+
+def _is_plain(name: str) -> bool:
+    return name not in ("", ".", "..") and Path(name).name == name and not {"\\", "\0"} & set(name)

@@ -1,0 +1,92 @@
+"""Opening a video file, and telling whether all of it is there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from vos.core.errors import VosError
+from vos.io.images import check_size
+
+MEND = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE mended.mp4`."
+
+
+@contextmanager
+def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """Open the first video stream. A fault in decoding inside the block becomes a `VosError` too."""
+    try:
+        # An absolute path is never taken for a URL, and a playlist inside the file may not name one.
+        options = {"protocol_whitelist": "file"}
+        with av.open(str(path.absolute()), container_options=options, metadata_errors="ignore") as container:
+            streams = [
+                stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition
+            ]
+            if not streams or streams[0].codec_context is None or container.format.name == "tty":
+                raise VosError("holds no video that can be decoded", "Give a video such as an H.264 MP4.", path=path)
+            check_size(streams[0].height, streams[0].width, path)
+            streams[0].thread_type, streams[0].thread_count = "AUTO", 2
+            yield container, streams[0]
+    except OSError as error:
+        raise VosError(
+            f"cannot be read ({error.strerror})", "Check the file and its permissions.", path=path
+        ) from error
+    except av.FFmpegError as error:
+        raise VosError("is empty, cut short, damaged or not a video", MEND, path=path) from error
+
+
+def check_whole(path: Path) -> None:
+    """Refuse an MP4, MOV, AVI or Matroska file that is shorter than its own structure says.
+
+    FFmpeg just stops early on these. Bytes are compared, since whole files often state a wrong number of frames.
+    """
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(8)
+        file.seek(0)
+        if head[:4] == b"\x1aE\xdf\xa3":
+            promised = _matroska_end(file)
+        elif head[:4] == b"RIFF":
+            promised = _riff_end(file)
+        else:
+            promised = _boxes_end(file) if head[4:] in (b"ftyp", b"moov", b"wide", b"mdat") else size
+    if promised > size:
+        raise VosError(f"is cut short ({size:,} of at least {promised:,} bytes)", MEND, path=path)
+
+
+def _boxes_end(file: BinaryIO) -> int:
+    start = end = 0
+    while len(head := file.read(16)) == 16:
+        length = int.from_bytes(head[8:] if head[:4] == b"\0\0\0\1" else head[:4])
+        if not 8 <= length < 2**48:  # The last box, or a maker's trailer that is no box.
+            break
+        start += length
+        if head[4:8] in (b"mdat", b"moov", b"moof"):
+            end = start
+        file.seek(start)
+    return end
+
+
+def _riff_end(file: BinaryIO) -> int:
+    end = 0
+    while (head := file.read(8))[:4] == b"RIFF" and head[4:] != b"\xff" * 4:  # All ones: streamed, length unknown.
+        end = file.tell() + int.from_bytes(head[4:], "little")
+        file.seek(end + end % 2)
+    return end
+
+
+def _matroska_end(file: BinaryIO) -> int:
+    end = 0
+    for _ in ("header", "segment"):
+        file.seek(end + 4)
+        field = file.read(8).ljust(8, b"\xff")
+        width = max(1, 9 - field[0].bit_length())
+        unknown = (1 << 7 * width) - 1
+        length = int.from_bytes(field[:width]) & unknown
+        if length == unknown:
+            return 0
+        end += 4 + width + length
+    return end

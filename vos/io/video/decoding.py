@@ -1,0 +1,129 @@
+"""Exact reads from a video file, in any order, with PyAV."""
+
+from bisect import bisect_right
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import chain, islice
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vos.core.errors import VosError
+from vos.core.types import Frame
+from vos.io.video.container import MEND, open_stream
+from vos.io.video.index import FileIndex, Turn, decode, packets
+
+_HELD_PIXELS = 64_000_000  # How much is decoded at once to go backward: 30 frames of 1080p, about 100 MB.
+
+
+class FileFrames:
+    """The frames of an indexed file."""
+
+    reader = "av"
+
+    def __init__(self, index: FileIndex) -> None:
+        self.index, self.files, self.times, self.fps = index, [index.path], index.times, index.fps
+        self.names = [f"{position:05d}" for position in range(len(index.numbers))]
+        height, width = index.stored_size
+        self.size = (width, height) if index.turn.transpose else (height, width)
+
+    def read(self, positions: Sequence[int]) -> Iterator[Frame]:
+        height, width = self.index.stored_size
+        converter = VideoReformatter()
+        with closing(_Cursor(self.index, positions)) as cursor:
+            for run in self.falling_runs(positions):
+                held = {position: cursor.fetch(position) for position in sorted(set(run))}
+                for position in run:
+                    picture = converter.reformat(held[position], width, height, "rgb24", threads=1).to_ndarray()
+                    yield _upright(np.asarray(picture, np.uint8), self.index.turn)
+
+    def falling_runs(self, positions: Sequence[int]) -> Iterator[list[int]]:
+        """Split into runs that never rise. Each is small enough to be decoded forward and then handed out."""
+        longest = max(2, _HELD_PIXELS // (self.size[0] * self.size[1]))
+        run: list[int] = []
+        for position in positions:
+            if run and (position > run[-1] or len(run) == longest):
+                yield run
+                run = []
+            run.append(position)
+        if run:
+            yield run
+
+
+def _upright(picture: Frame, turn: Turn) -> Frame:
+    if turn.transpose:
+        picture = cv2.transpose(picture)
+    if turn.mirror or turn.flip:
+        picture = cv2.flip(picture, -1 if turn.mirror and turn.flip else int(turn.mirror))
+    return np.ascontiguousarray(picture)
+
+
+class _Cursor:
+    """A decoder's place in a file. It decodes on, or seeks when that is the shorter way."""
+
+    def __init__(self, index: FileIndex, wanted: Sequence[int]) -> None:
+        self._index = index
+        self._wanted = {index.numbers[position] for position in wanted}
+        self._starts = {keyframe.offset: keyframe.number for keyframe in index.keyframes if keyframe.offset is not None}
+        self._frames = self._decode()
+        self._position: int | None = None
+        self._key = -1
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def fetch(self, position: int) -> av.VideoFrame:
+        key = bisect_right(self._index.keyframes, position, key=lambda keyframe: keyframe.position) - 1
+        start = self._index.keyframes[key].position if key >= 0 else 0
+        if self._position is None or not start - 1 <= self._position < position:
+            self._restart(key)
+        frame = self._find(position)
+        if frame is None and self._key > 0:  # Some files mark packets as keyframes that are none.
+            self._restart(-1)
+            frame = self._find(position)
+        if frame is None or frame.is_corrupt:
+            raise VosError(f"is damaged at frame {position}", MEND, path=self._index.path)
+        self._position = position
+        return frame
+
+    def _find(self, position: int) -> av.VideoFrame | None:
+        number = self._index.numbers[position]
+        for frame in self._frames:
+            if frame.pts == number:
+                return frame
+            if (frame.pts or 0) > number + 64:  # Far past any codec's reordering: the frame was dropped.
+                break
+        return None
+
+    def _restart(self, key: int) -> None:
+        self.close()
+        self._key, self._frames = key, self._decode()
+
+    def _decode(self) -> Generator[av.VideoFrame, None, None]:
+        with ExitStack() as stack:
+            stream, numbered = self._seek(stack)
+            # No frame depends on an H.264 non-reference frame. HEVC's may serve a higher temporal layer.
+            skipping = self._index.codec == "h264" and self._index.regular
+            for number, packet in numbered:
+                if skipping:
+                    stream.codec_context.skip_frame = "DEFAULT" if number in self._wanted else "NONREF"
+                yield from decode(stream, packet, number)
+            yield from stream.decode(None)
+
+    def _seek(self, stack: ExitStack) -> tuple[av.VideoStream, Iterator[tuple[int, av.Packet]]]:
+        """Numbered packets from the chosen keyframe. Where a seek lands is checked, since it is often elsewhere."""
+        keyframes = self._index.keyframes
+        if self._key > 0:
+            container, stream = stack.enter_context(open_stream(self._index.path))
+            goal = keyframes[self._key].number
+            for aim in (self._key, self._key - 1):
+                with suppress(av.FFmpegError):  # Bare streams cannot seek.
+                    container.seek(keyframes[aim].timestamp, stream=stream)
+                    rest = packets(container, stream)
+                    landed = next((packet for packet in rest if packet.pos in self._starts), None)
+                    if landed is not None and (number := self._starts[landed.pos or 0]) <= goal:
+                        return stream, islice(enumerate(chain([landed], rest), number), goal - number, None)
+        container, stream = stack.enter_context(open_stream(self._index.path))
+        return stream, enumerate(packets(container, stream))

@@ -1,0 +1,135 @@
+"""Which packet of a video file holds which frame, found from the packets and never from the header.
+
+Packets are numbered in file order, and that number goes through the decoder in place of the timestamp.
+So every decoded frame says which it is, whatever the container's timestamps are worth.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from vos.core.errors import VosError
+from vos.io.video.container import MEND, check_whole, open_stream
+
+_ONE_FRAME_A_PACKET = {"h264", "hevc", "vp9", "av1", "mjpeg", "prores", "ffv1", "mpeg4"}
+
+
+class Keyframe(NamedTuple):
+    """A packet at which decoding can start."""
+
+    position: int
+    number: int
+    offset: int | None
+    timestamp: int
+
+
+class Turn(NamedTuple):
+    """What makes a stored picture upright, in this order."""
+
+    transpose: bool = False
+    mirror: bool = False
+    flip: bool = False
+
+
+@dataclass(frozen=True)
+class FileIndex:
+    path: Path
+    container: str
+    codec: str
+    pixels: str
+    stored_size: tuple[int, int]
+    turn: Turn
+    numbers: list[int]
+    """Each frame's packet."""
+    times: list[float]
+    fps: float
+    keyframes: list[Keyframe]
+    regular: bool
+    """Every packet is a shown frame, and timestamps give their order."""
+
+
+class _Packet(NamedTuple):
+    pts: int | None
+    dts: int | None
+    offset: int | None
+    key: bool
+    hidden: bool
+
+
+def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def decode(stream: av.VideoStream, packet: av.Packet, number: int) -> list[av.VideoFrame]:
+    packet.pts = packet.dts = number
+    return stream.decode(packet)
+
+
+def scan(path: Path) -> FileIndex:
+    """Read through the packets once. Only a file with unusable timestamps is decoded as well."""
+    with open_stream(path) as (container, stream):
+        check_whole(path)
+        table: list[_Packet] = []
+        first: list[av.VideoFrame] = []
+        for number, packet in enumerate(packets(container, stream)):
+            if packet.is_corrupt:
+                raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
+            table.append(_Packet(packet.pts, packet.dts, packet.pos, packet.is_keyframe, packet.is_discard))
+            first = first or decode(stream, packet, number)
+        first = first or stream.decode(None)
+        if not first:
+            raise VosError("holds no frames", MEND, path=path)
+        kind, codec = container.format.name.split(",")[0], stream.codec_context.codec.canonical_name
+        ordered = kind in ("mov", "matroska") or (kind == "avi" and codec == "mjpeg")
+        numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
+        trusted = bool(numbers) and numbers[0] == first[0].pts
+        if not trusted:
+            numbers = _by_decoding(path)
+        times, fps = _times([table[number] for number in numbers], stream)
+        keyframes = [
+            Keyframe(position, number, row.offset, row.pts or row.dts or 0)
+            for position, number in enumerate(numbers)
+            if (row := table[number]).key
+        ]
+        picture = first[0].format.name, (first[0].height, first[0].width), _turn(first[0])
+        return FileIndex(
+            path, kind, codec, *picture, numbers, times, fps, keyframes, trusted and len(numbers) == len(table)
+        )
+
+
+def _by_timestamp(table: list[_Packet]) -> list[int]:
+    # A clip trimmed on a phone keeps hidden packets, which later frames are decoded from.
+    shown = [number for number, row in enumerate(table) if not row.hidden]
+    stamps = {stamp: number for number in shown if (stamp := table[number].pts) is not None}
+    return [stamps[stamp] for stamp in sorted(stamps)] if len(stamps) == len(shown) else []
+
+
+def _by_decoding(path: Path) -> list[int]:
+    with open_stream(path) as (container, stream):
+        numbered = enumerate(packets(container, stream))
+        stamps = [frame.pts for number, packet in numbered for frame in decode(stream, packet, number)]
+        return [stamp for stamp in stamps + [frame.pts for frame in stream.decode(None)] if stamp is not None]
+
+
+def _times(shown: list[_Packet], stream: av.VideoStream) -> tuple[list[float], float]:
+    nominal = float(stream.guessed_rate or stream.average_rate or 25)
+    stamps = sorted({row.pts for row in shown if row.pts is not None})
+    if len(stamps) < max(2, len(shown)) or not stream.time_base:
+        return [position / nominal for position in range(len(shown))], nominal
+    times = [float((stamp - stamps[0]) * stream.time_base) for stamp in stamps]
+    # Matroska rounds timestamps to milliseconds, so the nominal rate is the truer one where they agree.
+    steady = abs(times[-1] - (len(times) - 1) / nominal) < 0.002
+    return times, nominal if steady else (len(times) - 1) / times[-1]
+
+
+def _turn(frame: av.VideoFrame) -> Turn:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Turn()
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # (x, y) is shown at (ax + cy, bx + dy).
+    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)

@@ -1,0 +1,53 @@
+"""Finding videos on disk, without opening them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from vos.core.errors import VosError
+from vos.core.types import PathArg
+from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
+from vos.io.output import OVERLAY, STATE
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".3gp", ".flv"}
+)
+
+
+def video_name(path: Path) -> str:
+    """The sequence's name: a folder's name, or a file's stem."""
+    return Path(os.path.abspath(path)).name if path.is_dir() else path.stem  # noqa: PTH100 (a link keeps its name)
+
+
+def find_videos(paths: PathArg | Iterable[PathArg]) -> list[Path]:
+    """The video files and frame folders at or under `paths`, each once.
+
+    Pictures that lie beside video files, or under a data set's `Annotations`, are masks or covers and not frames.
+    Our own results are left out too, unless their folder is itself one of `paths`.
+    """
+    seen: set[Path] = set()
+    found: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if not path.exists():
+            raise VosError("does not exist", "Check the path.", path=path)
+        found += _walk(path, seen)
+    return found
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if path.resolve() in seen:
+        return
+    seen.add(path.resolve())
+    if not path.is_dir():
+        yield path
+        return
+    if list_files(path, IMAGE_SUFFIXES) and not list_files(path, VIDEO_SUFFIXES):
+        yield path
+    for entry in filter(_may_be_footage, list_entries(path)):
+        yield from _walk(entry, seen)
+
+
+def _may_be_footage(entry: Path) -> bool:
+    if entry.is_dir():
+        return not entry.name.lower().startswith("annotations") and not (entry / STATE).is_dir()
+    return entry.suffix.lower() in VIDEO_SUFFIXES and not entry.name.endswith(OVERLAY)

@@ -1,0 +1,70 @@
+"""`Video`: one interface to a video file, a folder of frames and a photo."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, get_args
+
+from vos.core.errors import VosError
+from vos.core.types import Frame, PathArg
+from vos.io.images import IMAGE_SUFFIXES
+from vos.io.video.decoding import FileFrames
+from vos.io.video.decord_reader import DecordFrames, reads_exactly
+from vos.io.video.folder import FolderFrames
+from vos.io.video.index import scan
+from vos.io.video.search import video_name
+
+Reader = Literal["av", "decord"]
+
+
+class Video:
+    """Upright RGB frames, streamed, where `video[i]` is exactly the i-th frame that a player shows.
+
+    It holds no open file, so it may be shared between threads and sent to other processes.
+    `reader="decord"` applies only to the files that decord reads exactly; `.reader` says which is in use.
+    """
+
+    def __init__(self, path: PathArg, *, reader: Reader = "av") -> None:
+        self.path = Path(path)
+        if reader not in get_args(Reader):
+            raise VosError(f"there is no reader '{reader}'", f"Use one of: {', '.join(get_args(Reader))}.")
+        if not self.path.exists():
+            raise VosError("does not exist", "Check the path.", path=path)
+        self._source: FolderFrames | FileFrames
+        if self.path.is_dir() or self.path.suffix.lower() in IMAGE_SUFFIXES:
+            self._source = FolderFrames(self.path)
+        else:
+            index = scan(self.path)
+            self._source = (DecordFrames if reader == "decord" and reads_exactly(index) else FileFrames)(index)
+        self.reader: str = self._source.reader
+        self.name: str = video_name(self.path)
+        self.files: list[Path] = self._source.files
+        """The file, or each frame's file."""
+        self.frame_names: list[str] = self._source.names
+        self.size: tuple[int, int] = self._source.size
+        """(H, W), upright."""
+        self.fps: float = self._source.fps
+        """The mean rate."""
+        self.times: list[float] = self._source.times
+        """Seconds from the first frame to each."""
+
+    def __len__(self) -> int:
+        return len(self.frame_names)
+
+    def __getitem__(self, index: int) -> Frame:
+        (frame,) = self.read([index])
+        return frame
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.read(range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Video({str(self.path)!r}: {len(self)} frames of {self.size[1]}×{self.size[0]} at {self.fps:.4g} fps)"
+
+    def read(self, indices: Iterable[int]) -> Iterator[Frame]:
+        """Stream the frames at these positions, in any order. Runs forward or backward are far quicker than `[i]`."""
+        positions = [operator.index(index) for index in indices]
+        for position in positions:
+            if not -len(self) <= position < len(self):
+                raise IndexError(f"{self.path} has {len(self)} frames, so no frame {position}")
+        return self._source.read([position % len(self) for position in positions])
