@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vos.core.errors import VosError as VosError
     from vos.core.types import Prediction as Prediction
+    from vos.io.extraction import extract_frames as extract_frames
     from vos.io.video import Video as Video
+    from vos.pipeline.propagation import propagate_to as propagate_to
+    from vos.propagate.propagator import Propagator as Propagator
 
 # Loaded on first use, so that `import vos` and scoring never pay for torch.
 _HOMES = {
     "Prediction": "vos.core.types",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",
+    "Propagator": "vos.propagate.propagator",
+    "extract_frames": "vos.io.extraction",
+    "propagate_to": "vos.pipeline.propagation",
 }
 __all__ = list(_HOMES)
 

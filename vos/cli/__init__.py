@@ -1,5 +1,7 @@
 """The `vos` command: argument parsing, progress and tables. Nothing else prints."""
 
+import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,9 +10,13 @@ from importlib.metadata import version
 from cyclopts import App
 
 from vos.core.errors import VosError
+from vos.core.text import printable
 
 # Each is the function `command` in the module of that name, which imports heavy libraries only once it is called.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = (
+    "propagate",
+    "frames",
+)
 
 
 def build_app(names: Sequence[str] = COMMANDS) -> App:
@@ -19,6 +25,7 @@ def build_app(names: Sequence[str] = COMMANDS) -> App:
         help="Segment, track and count fruit in video with almost no labels.",
         version=lambda: version("citrus-vos"),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for position, name in enumerate(names):
         app.command(import_module(f"vos.cli.{name}").command, name=name, sort_key=position)
@@ -27,11 +34,34 @@ def build_app(names: Sequence[str] = COMMANDS) -> App:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no fault.
     try:
-        return build_app([name for name in words[:1] if name in COMMANDS] or COMMANDS)(words) or 0
+        status = build_app([name for name in words[:1] if name in COMMANDS] or COMMANDS)(words) or 0
+        sys.stdout.flush()
+        return status
     except VosError as error:
-        print(f"error: {error}", file=sys.stderr)  # noqa: T201
-        return 1
+        return _stop(f"error: {error}")
     except KeyboardInterrupt:
-        print("Stopped. Run the same command again to go on.", file=sys.stderr)  # noqa: T201
-        return 130
+        return _stop("Stopped. Run the same command again to go on.", 130)
+    except MemoryError:
+        return _stop("error: out of memory. Close other programs, or use smaller frames, and run the command again.")
+    except OSError as error:
+        _drop_unwritable_output()
+        if isinstance(error, BrokenPipeError):
+            return 141
+        remedy = "Check paths, free space and permissions, then run the same command again."
+        return _stop(f"error: {VosError(error.strerror or str(error), remedy, path=error.filename)}")
+
+
+def _stop(message: str, status: int = 1) -> int:
+    print(printable(message), file=sys.stderr)  # noqa: T201
+    return status
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes standard output as it exits, and would report a closed pipe or a full disk once more."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,31 @@
+"""`vos frames`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import console, show_progress
+from vos.core.text import printable
+
+
+def command(
+    video: Path, /, *, out: Path, every: int = 5, overwrite: Annotated[bool, Parameter(negative="")] = False
+) -> None:
+    """Save frames to label, named by their position in the video.
+
+    Parameters
+    ----------
+    video
+        A video file or a folder of frames.
+    out
+        The frames go into a folder of the video's name in here.
+    every
+        Save one frame in this many, starting with the first.
+    overwrite
+        Replace the frames that a different command saved. Your labels stay.
+    """
+    with show_progress() as progress:
+        files = vos.extract_frames(video, out, every=every, overwrite=overwrite, progress=progress)
+    console.print(printable(f"Frames saved: {len(files)}. They are in {files[0].parent}"))

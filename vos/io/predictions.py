@@ -1,0 +1,32 @@
+"""A video's predictions on disk: one mask a frame, with each object's confidence in the PNG's notes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vos.core.types import Prediction
+from vos.io.masks import read_mask, read_notes, write_mask
+
+
+class PredictionFolder:
+    """`folder/<frame name>.png` for each frame, addressed by position."""
+
+    def __init__(self, folder: Path, frame_names: Sequence[str]) -> None:
+        self.paths = [folder / f"{name}.png" for name in frame_names]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return map(self.load, range(len(self)))
+
+    def missing(self) -> set[int]:
+        return {index for index, path in enumerate(self.paths) if not path.exists()}
+
+    def save(self, prediction: Prediction) -> None:
+        confidence = {int(key): round(float(value), 3) for key, value in prediction.confidence.items()}
+        write_mask(self.paths[prediction.index], prediction.mask, notes={"confidence": json.dumps(confidence)})
+
+    def load(self, index: int) -> Prediction:
+        noted = json.loads(read_notes(self.paths[index]).get("confidence", "{}"))
+        return Prediction(read_mask(self.paths[index]), {int(key): value for key, value in noted.items()}, index=index)

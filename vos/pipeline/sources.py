@@ -1,0 +1,96 @@
+"""What SOURCE and --mask stand for: videos, each with its labels."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from vos.core.errors import VosError
+from vos.core.types import PathArg
+from vos.io.dataset import Clip, Dataset, is_dataset, labels_for
+from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
+from vos.io.labels import ImageLabels
+from vos.io.labels.names import fold
+from vos.io.output import STATE
+from vos.io.video import VIDEO_SUFFIXES, Video, find_videos, video_name
+
+Opened = tuple[Video, Mapping[int, ImageLabels]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One sequence. Nothing of it is read until `open`, so a fault in it stops no other."""
+
+    name: str
+    open: Callable[[], Opened]
+    """The video, and its labels by frame position."""
+    answers: bool = False
+    """Whether the labels are a data set's, where all but the first are answers and not to be looked at."""
+
+
+def find_sources(
+    source: PathArg,
+    *,
+    out: PathArg,
+    mask: PathArg | None = None,
+    split: str | None = None,
+    classes: Collection[str] | None = None,
+) -> list[Source]:
+    """The sequences of a video, a folder of videos or a data set. Only a data set has labels without `mask`."""
+    path, labels = Path(source), None if mask is None else Path(mask)
+    for given in (path, labels):
+        if given is not None and not given.exists():
+            raise VosError("does not exist", "Check the path.", path=given)
+    if split is not None or (labels is None and path.is_dir() and is_dataset(path)):
+        clips = Dataset(path, split, classes=classes).sequences
+        return [Source(clip.name, partial(_open_clip, clip, labels, classes), labels is None) for clip in clips]
+    if not path.is_dir() or (list_files(path, IMAGE_SUFFIXES) and not list_files(path, VIDEO_SUFFIXES)):
+        return [Source(video_name(path), partial(_open, path, labels, classes))]
+    videos = _videos_under(path, Path(out), labels)
+    if labels is not None and not labels.is_dir() and len(videos) > 1:
+        remedy = "Give --mask a folder with a mask, or a folder of masks, named after each video."
+        raise VosError(f"holds {len(videos)} videos, but --mask is one file", remedy, path=path)
+    named = labels is not None and labels.is_dir() and (len(videos) > 1 or bool(_named(labels, video_name(videos[0]))))
+    return [Source(video_name(video), partial(_open, video, labels, classes, named=named)) for video in videos]
+
+
+def _videos_under(folder: Path, out: Path, labels: Path | None) -> list[Path]:
+    def is_masks(path: Path) -> bool:
+        written = path.parent == out.resolve() and (out / STATE / path.name).exists()
+        given = labels is not None and path.is_relative_to(labels.resolve())
+        return path.is_dir() and (written or given)
+
+    videos = [path for path in find_videos(folder) if not is_masks(path.resolve())]
+    if not videos:
+        raise VosError("holds no videos or frames", "Give a video file, or a folder of videos or images.", path=folder)
+    owners: dict[str, Path] = {}
+    for video in videos:
+        if (twin := owners.setdefault(fold(video_name(video)), video)) != video:
+            raise VosError(f"has the same name as {twin}", "Rename one: results are named after videos.", path=video)
+    return videos
+
+
+def _named(folder: Path, name: str) -> list[Path]:
+    entries = [entry for entry in list_entries(folder) if entry.suffix.lower() not in VIDEO_SUFFIXES]
+    return [entry for entry in entries if fold(video_name(entry)) == fold(name)]
+
+
+def _labels_named(folder: Path, name: str) -> Path:
+    found = _named(folder, name)
+    if len(found) != 1:
+        problem = f"holds {len(found) or 'no'} masks or folders named '{name}'"
+        raise VosError(problem, "Give each video one mask, or one folder of masks, of its name.", path=folder)
+    return found[0]
+
+
+def _open(path: Path, labels: Path | None, classes: Collection[str] | None, *, named: bool = False) -> Opened:
+    video = Video(path)
+    if labels is None:
+        return video, {}
+    return video, labels_for(video, _labels_named(labels, video.name) if named else labels, classes=classes)
+
+
+def _open_clip(clip: Clip, labels: Path | None, classes: Collection[str] | None) -> Opened:
+    if labels is None:
+        return clip.video, clip.labels
+    return clip.video, labels_for(clip.video, _labels_named(labels, clip.name), classes=classes)

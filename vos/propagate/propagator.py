@@ -1,0 +1,101 @@
+"""`Propagator`: the trackers as Python users meet them."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from vos.core.errors import VosError
+from vos.core.protocols import Tracker
+from vos.core.settings.base import Device
+from vos.core.settings.job import Direction
+from vos.core.settings.propagate import Preset, PropagateSettings
+from vos.core.types import Frame, Mask, PathArg, Prediction
+from vos.io.masks import as_ids, check_size
+from vos.io.video import Video
+from vos.propagate.plan import Plan
+from vos.propagate.schedule import Schedule
+
+
+def build_tracker(settings: PropagateSettings) -> Tracker:
+    """The preset's tracker, with its weights loaded."""
+    if settings.preset != "sam2":
+        from vos.propagate.matching.tracker import MatchingTracker
+
+        return MatchingTracker(settings)
+    if find_spec("transformers") is None:
+        raise VosError("the sam2 preset needs transformers", 'In the citrus-vos folder, run `pip install ".[sam2]"`.')
+    from vos.propagate.sam2.tracker import Sam2Tracker
+
+    return Sam2Tracker(settings)
+
+
+class Propagator:
+    """Carries masks through one video at a time: a whole one with `run`, or a live one with `step`.
+
+    for prediction in Propagator().run(Video("row7.mp4"), {0: read_mask("first.png")}):
+        prediction.mask  # (H, W) ids
+    """
+
+    def __init__(
+        self,
+        preset: Preset | None = None,
+        *,
+        encoder: PathArg | None = None,
+        device: Device | None = None,
+        settings: PropagateSettings | None = None,
+    ) -> None:
+        named = None if encoder is None else str(encoder)
+        self.settings = PropagateSettings.load(None, settings, preset=preset, encoder=named, device=device)
+        self.tracker = build_tracker(self.settings)
+        self.reset()
+
+    def run(
+        self,
+        video: Video | PathArg,
+        masks: Mapping[int, Mask],
+        *,
+        direction: Direction = "forward",
+        remove: Mapping[int, Collection[int]] | None = None,
+        relink: bool = False,
+    ) -> Iterator[Prediction]:
+        """Yield one prediction for every frame, in the order of travel; `.index` says which frame it is.
+
+        `masks` are starts and corrections by frame position, and `remove` is `{frame: ids}`. With `relink`, later
+        masks' ids are ignored, and their objects take the ids of the followed objects that they overlap.
+        """
+        if not isinstance(masks, Mapping) or not masks:
+            raise VosError("no masks by frame were given", "Pass them as a dictionary, such as {0: mask}.")
+        plan = Plan(masks, direction, remove or {}, unlinked=set(masks) if relink else ())
+        self.reset()
+        with TemporaryDirectory(prefix="vos-") as spool:
+            schedule = Schedule(self.tracker, video if isinstance(video, Video) else Video(video), plan, Path(spool))
+            yield from filter(None, schedule.run())
+
+    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
+        """Advance one (H, W, 3) RGB frame. The objects in `mask` start here, or take its outline."""
+        frame = np.ascontiguousarray(frame)
+        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+            problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
+            raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
+        size = frame.shape[0], frame.shape[1]
+        if self._size not in (None, size):
+            raise VosError(f"the frames' (H, W) changed from {self._size} to {size}", "Call reset() between videos.")
+        if mask is not None:
+            check_size(mask := as_ids(mask), size, None)
+        prediction = self.tracker.step(frame, mask)
+        self._size, self._index = size, self._index + 1
+        return replace(prediction, index=self._index)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        """Stop following these objects."""
+        self.tracker.remove(ids)
+
+    def reset(self) -> None:
+        """Forget the video, to `step` through another."""
+        self.tracker.reset()
+        self._size: tuple[int, int] | None = None
+        self._index = -1
