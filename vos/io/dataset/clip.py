@@ -4,14 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.io.dataset.frames import place_labels
 from vos.io.labels.base import ImageLabels
-
-if TYPE_CHECKING:
-    from vos.io.video import Video
+from vos.io.labels.read import OnFault, stop
+from vos.io.video import Video
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +22,7 @@ class Clip:
     find_labels: Callable[[], Sequence[ImageLabels]]
     find_frames: Callable[[], Sequence[Path]] | None = None
     """Lists the pictures. None for a video file."""
+    on_fault: OnFault = stop
 
     @cached_property
     def frame_files(self) -> Sequence[Path]:
@@ -35,9 +34,7 @@ class Clip:
         return self.find_frames is None or bool(self.frame_files)
 
     @cached_property
-    def video(self) -> "Video":
-        from vos.io.video import Video
-
+    def video(self) -> Video:
         if not self.has_frames:
             remedy = "Add them, or choose a split whose frames are there."
             raise VosError(f"sequence '{self.name}' has labels but no frames", remedy, path=self.source)
@@ -53,4 +50,9 @@ class Clip:
     @cached_property
     def labels(self) -> Mapping[int, ImageLabels]:
         """By position in `frame_names`, in rising order."""
-        return place_labels(self.find_labels(), self.frame_names, self.source.stem)
+        return place_labels(
+            self.find_labels(),
+            self.frame_names,
+            self.source.stem if self.find_frames is None else self.name,
+            self.on_fault,
+        )

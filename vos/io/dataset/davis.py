@@ -10,14 +10,10 @@ from vos.io.images import IMAGE_SUFFIXES, list_files
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed
 from vos.io.labels.png import MaskLabels
+from vos.io.labels.read import OnFault
+from vos.io.labels.tree import subfolders
 
 FRAMES, MASKS, UNSUPERVISED_MASKS = "JPEGImages", "Annotations", "Annotations_unsupervised"
-
-
-def subfolders(folder: Path | None) -> list[Path]:
-    if folder is None or not folder.is_dir():
-        return []
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")) and path.is_dir())
 
 
 def _child(folder: Path, name: str) -> Path:
@@ -40,7 +36,9 @@ def davis_splits(root: Path) -> dict[str, Path]:
     return splits
 
 
-def davis_clips(root: Path, split_file: Path | None, resolution: str | None, unsupervised: bool) -> list[Clip]:
+def davis_clips(
+    root: Path, split_file: Path | None, resolution: str | None, unsupervised: bool, on_fault: OnFault
+) -> list[Clip]:
     masks = _child(root, MASKS)
     if unsupervised and _child(root, UNSUPERVISED_MASKS).is_dir():
         masks = _child(root, UNSUPERVISED_MASKS)
@@ -49,11 +47,11 @@ def davis_clips(root: Path, split_file: Path | None, resolution: str | None, uns
         masks, frames = masks / level, frames / level
     names = sorted({folder.name for folder in subfolders(frames) + subfolders(masks)})
     if split_file is not None:
-        names = choose_listed(split_file, names)
+        names = choose_listed(split_file, names, on_fault)
     # The 2016 splits of the 2017 download share its masks, and score all their objects as one.
     merged = split_file is not None and split_file.parent.name in {"2016", "480p", "1080p"}
     return [
-        Clip(name, frames / name, partial(_masks, masks / name, merged), partial(_files, frames / name))
+        Clip(name, frames / name, partial(_masks, masks / name, merged), partial(_files, frames / name), on_fault)
         for name in names
     ]
 

@@ -1,39 +1,67 @@
 """Matches labels to the frames of a video."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.labels import ImageLabels, read_labels
+from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, frame_number, listed
-
-if TYPE_CHECKING:
-    from vos.io.video import Video
-
-
-def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None = None) -> Mapping[int, ImageLabels]:
-    """The labels in a file or folder, by frame position. A lone picture that names no frame is the first."""
-    found = read_labels(Path(path), classes=classes)
-    if len(found) == 1 and found[0].name not in video.frame_names and frame_number(found[0].name, video.name) is None:
-        return {0: found[0]}
-    return place_labels(found, video.frame_names, video.name)
+from vos.io.labels.read import OnFault, stop
+from vos.io.labels.tree import subfolders
+from vos.io.video import Video
 
 
-def place_labels(found: Sequence[ImageLabels], frame_names: Sequence[str], video: str) -> dict[int, ImageLabels]:
+def labels_for(video: Video, path: PathArg, *, classes: Collection[str] | None = None) -> Mapping[int, ImageLabels]:
+    """The labels in a file or folder, by frame position. A lone picture that names no frame is the first frame.
+
+    Where they cover several videos, those in a folder or file of this video's name are taken.
+    """
+    path = Path(path)
+    if path.is_dir():
+        path = next((folder for folder in subfolders(path) if fold(folder.name) == fold(video.name)), path)
+    found = read_labels(path, classes=classes)
+    found = [labels for labels in found if fold(video.name) in video_hints(labels)] or found
+    first = found[0]
+    is_unnumbered = first.frame is None and frame_number(first.name, video.name) is None
+    if len(found) == 1 and is_unnumbered and positions(found, video.frame_names, video.name) == [None]:
+        placed = {0: first}
+    else:
+        placed = place_labels(found, video.frame_names, video.name)
+    # Fractions need a size, and a video file has no picture to take it from.
+    return {
+        position: replace(labels, size=video.size) if isinstance(labels, DrawnLabels) and labels.relative else labels
+        for position, labels in placed.items()
+    }
+
+
+def video_hints(labels: ImageLabels) -> list[str]:
+    """The names that the labels' video may have, the likeliest first."""
+    prefix = re.sub(r"[-_ ](frame[-_ ]?)?\d+$", "", fold(labels.name))
+    beside = [labels.image.parent.name] if labels.image else []
+    above = [folder.name for folder in labels.source.parents[:3]]
+    names = [*reversed(labels.folders), labels.name, prefix, labels.source.stem, *beside, *above]
+    return [fold(name) for name in names if not (name in (labels.name, prefix) and name.isdecimal())]
+
+
+def place_labels(
+    found: Sequence[ImageLabels], frame_names: Sequence[str], video: str, on_fault: OnFault = stop
+) -> dict[int, ImageLabels]:
     placed: dict[int, ImageLabels] = {}
     strays = []
     for labels, position in zip(found, positions(found, frame_names, video), strict=True):
         if position is None:
             strays.append(labels)
         elif (other := placed.setdefault(position, labels)) is not labels:
-            problem = f"labels frame '{frame_names[position]}' of '{video}', and so does {other.source}"
-            raise VosError(problem, "Keep one of the two.", path=labels.source)
+            problem = f"labels '{frame_names[position]}' of '{video}', and so does {other.source}"
+            on_fault(VosError(problem, "Keep one of the two.", path=labels.source))
     if strays:
         problem = f"'{video}' has no frame named {listed(labels.name for labels in strays)}"
-        remedy = f"Name labels after its frames, {frame_names[0]} to {frame_names[-1]}."
-        raise VosError(problem, remedy, path=strays[0].source)
+        remedy = f"Add what is missing, or name labels after its frames, {frame_names[0]} to {frame_names[-1]}."
+        on_fault(VosError(problem, remedy, path=strays[0].source))
     return dict(sorted(placed.items()))
 
 

@@ -1,16 +1,18 @@
 """Recognises a data set's layout and its splits."""
 
+import os
 from collections.abc import Collection
-from functools import partial
 from pathlib import Path
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.davis import davis_clips, davis_splits, is_davis
-from vos.io.images import list_files
-from vos.io.labels import read_labels
+from vos.io.dataset.loose import LooseLayout
+from vos.io.labels.formats import read_drawn
 from vos.io.labels.names import fold, listed
+from vos.io.labels.read import OnFault, no_classes, stop
+from vos.io.labels.tree import scan
 
 
 class Dataset:
@@ -27,28 +29,51 @@ class Dataset:
         classes: Collection[str] | None = None,
         resolution: str | None = None,
         unsupervised: bool = False,
+        on_fault: OnFault = stop,
     ) -> None:
         self.root = Path(root)
         if not self.root.exists():
             raise VosError("does not exist", "Check the data set's path.", path=root)
-        splits = list_splits(root)
+        loose = None if is_davis(self.root) else _loose(root)
+        splits = loose.splits if loose else list_splits(root)
         if split is None and len(splits) > 1:
             raise VosError("has several splits", f"Choose one with --split: {listed(splits)}.", path=root)
-        self.split = split or next(iter(splits), None)
+        self.is_davis = loose is None
+        self.split = split if loose else split or next(iter(splits), None)
         self.sequences: list[Clip]
-        if is_davis(self.root):
-            file = None if self.split is None else davis_splits(self.root).get(fold(self.split))
-            if self.split and file is None:
-                raise VosError(f"has no split '{split}'", f"Use one of: {listed(splits)}.", path=root)
-            self.sequences = davis_clips(self.root, file, resolution, unsupervised)
-        else:
-            frames = partial(list_files, self.root, {".jpg"})
-            self.sequences = [Clip(self.root.name, self.root, partial(read_labels, root), frames)]
+        if loose:
+            self.sequences = loose.clips(split, classes, on_fault)
+            return
+        if classes:
+            raise no_classes(self.root)
+        file = davis_splits(self.root).get(fold(self.split)) if self.split else None
+        if self.split and file is None:
+            remedy = f"Use one of: {listed(splits)}." if splits else "Leave out --split."
+            raise VosError(f"has no split '{split}'", remedy, path=root)
+        self.sequences = davis_clips(self.root, file, resolution, unsupervised, on_fault)
+
+
+def _loose(root: PathArg) -> LooseLayout:
+    return LooseLayout(Path(os.path.abspath(root)))  # noqa: PTH100 (a link keeps its name)
 
 
 def list_splits(root: PathArg) -> list[str]:
-    return [name for name in davis_splits(Path(root)) if "/" not in name]
+    if is_davis(Path(root)):
+        return [name for name in davis_splits(Path(root)) if "/" not in name]
+    return _loose(root).splits
 
 
 def is_dataset(path: PathArg) -> bool:
-    return is_davis(Path(path))
+    """Whether this is a folder that holds labels as well as what they label."""
+    path = Path(path)
+    if not path.is_dir() or is_davis(path):
+        return path.is_dir()
+    tree = scan(path)
+    return bool(tree.videos or tree.pictures) and (bool(tree.masks) or any(map(_holds_labels, tree.texts)))
+
+
+def _holds_labels(file: Path) -> bool:
+    try:
+        return any(labels.shapes for labels in read_drawn(file) or ())
+    except VosError:
+        return file.suffix.lower() != ".txt"  # So that the fault is shown, and the labels are not passed over.

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from vos.core.errors import VosError
+from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.names import fold, listed
+from vos.io.labels.read import OnFault
 from vos.io.labels.text import read_text
+from vos.io.video import VIDEO_SUFFIXES
 
 # DAVIS 2016 lists frames: /JPEGImages/480p/bear/00000.jpg /Annotations/480p/bear/00000.png
 _FRAME_LINE = re.compile(r"JPEGImages/(?:[^/]+/)??([^/]+)/[^/]+\.\w+(?:\s|$)", re.IGNORECASE)
@@ -24,12 +27,19 @@ def read_split(path: Path) -> list[str]:
     return list(dict.fromkeys(filter(None, entries)))
 
 
-def choose_listed(path: Path, names: Iterable[str]) -> list[str]:
+def choose_listed(path: Path, names: Iterable[str], on_fault: OnFault) -> list[str]:
     """Those of `names` that the split file lists, in its order."""
     known = {name: name for name in names}
     known = {fold(name): name for name in known} | known
-    chosen = {entry: known.get(entry) or known.get(fold(entry)) for entry in read_split(path)}
+    chosen = {entry: next(filter(None, map(known.get, _spellings(entry))), None) for entry in read_split(path)}
     if missing := [f"'{entry}'" for entry, name in chosen.items() if name is None]:
         remedy = "Add them or take them off the list; start a title or comment with #."
-        raise VosError(f"lists what the data set does not hold: {listed(missing, 50)}", remedy, path=path)
+        on_fault(VosError(f"lists what the data set does not hold: {listed(missing, 50)}", remedy, path=path))
     return list(dict.fromkeys(filter(None, chosen.values())))
+
+
+def _spellings(entry: str) -> list[str]:
+    """An entry may be a bare name, or the path of a picture or a video."""
+    path = PurePosixPath(entry)
+    stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES else None
+    return [entry, fold(entry), *([fold(f"{path.parent.name}/{stem}"), fold(stem)] if stem else [])]

@@ -7,7 +7,6 @@ from functools import cached_property
 from vos.core.errors import VosError
 from vos.core.types import Frame, PathArg
 from vos.io.dataset.clip import Clip
-from vos.io.dataset.davis import is_davis
 from vos.io.dataset.layouts import Dataset, list_splits
 from vos.io.images import image_size, read_image
 from vos.io.labels.base import ImageLabels, Size
@@ -44,13 +43,12 @@ def training_images(
     if split is None and "train" in list_splits(path):
         split = "train"
     dataset = Dataset(path, split, classes=classes)
-    davis = is_davis(dataset.root)
     images = []
     for clip in dataset.sequences:
         if clip.labels and not clip.has_frames:
             problem = f"'{clip.name}' has labels but no pictures"
             raise VosError(problem, "Put the pictures beside their labels, or in `images`.", path=clip.source)
-        whole = davis or not clip.frame_files
+        whole = dataset.is_davis or not clip.frame_files
         images += [
             LabelledImage(clip, position, clip.name if whole else source_of(clip.frame_names[position], clip.name))
             for position in clip.labels

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+PICTURE_FOLDERS = ("images", "jpegimages", "frames", "photos", "pictures", "imgs", "img")
+
 _MASK_SUFFIX = re.compile(r"[-_.](masks?|labels?|gt|seg|instances?)$", re.IGNORECASE)
 _ROBOFLOW_SUFFIX = re.compile(r"_(jpe?g|png)\.rf\.\w+$", re.IGNORECASE)
 _CROP_SUFFIX = re.compile(

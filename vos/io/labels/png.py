@@ -7,7 +7,8 @@ import numpy as np
 
 from vos.core.types import Mask
 from vos.io.labels.base import ImageLabels, Points, Size, inner_point
-from vos.io.masks import is_binary, read_mask
+from vos.io.labels.turned import turn_mask, turn_needed
+from vos.io.masks import check_size, is_binary, read_mask
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,7 +26,10 @@ class MaskLabels(ImageLabels):
         return self.merged or not is_binary(self.source)
 
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
-        mask = read_mask(self.source, instances=instances, size=size)
+        mask = read_mask(self.source, instances=instances)
+        if mask.shape == size[::-1] and (turn := turn_needed(self.image, size[::-1])):
+            mask = turn_mask(mask, turn)
+        check_size(mask, size, self.source)
         return (mask > 0).astype(np.uint8) if self.merged and not instances else mask
 
     def points(self, size: Size) -> Points:

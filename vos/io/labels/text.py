@@ -1,11 +1,17 @@
 """Label and split files as text, and the limits on them."""
 
+import csv
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from vos.core.errors import VosError
+from vos.io.masks import MAX_ID
 
 MAX_FILE_BYTES = 500_000_000
-MAX_OBJECTS = 65_535
+MAX_OBJECTS = MAX_ID
 MAX_COORDINATE = 1_000_000
 
 
@@ -22,3 +28,38 @@ def read_text(path: Path) -> str:
     except UnicodeError as error:
         raise VosError("is not UTF-8 text", "Save it again with the UTF-8 encoding.", path=path) from error
     return text
+
+
+@contextmanager
+def parsing(path: Path, format: str, place: str = "") -> Iterator[None]:
+    """Turn what goes wrong in taking a file apart into one message. `place` is where in the file."""
+    try:
+        yield
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        SyntaxError,
+        csv.Error,
+    ) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        problem = f"is not valid {format} ({place}{': ' if place else ''}{' '.join(cause.split())[:200]})"
+        raise VosError(problem, "Mend it, or export it again from the labelling tool.", path=path) from error
+
+
+def parse_json(text: str) -> Any:
+    """Keys come out in lower case, but for file names."""
+    return json.loads(text, object_pairs_hook=_fields)
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {key if "." in key else key.strip().lower(): value for key, value in pairs}
+    if len(fields) < len(pairs):
+        seen: dict[str, Any] = {}
+        for key, value in pairs:
+            if seen.setdefault(key.strip().lower(), value) != value:
+                raise ValueError(f"{key!r} is given twice, with different values")
+    return fields

@@ -1,0 +1,72 @@
+"""COCO JSON: polygons, run-length masks, boxes and keypoints."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from vos.io.labels.base import Size
+from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
+from vos.io.labels.runs import decode_runs, parse_counts
+from vos.io.labels.shapes import Patch, Shape, coordinates, id_in, rectangle
+from vos.io.labels.text import parsing
+
+NAME = "COCO"
+
+
+def recognise(document: Any) -> bool:
+    return isinstance(document, dict) and "images" in document and bool({"annotations", "categories"} & document.keys())
+
+
+def read(document: Any, source: Path) -> list[DrawnLabels]:
+    classes = {_key(entry["id"]): str(entry["name"]) for entry in document.get("categories") or ()}
+    images = {_key(image["id"]): image for image in document["images"]}
+    if len(images) < len(document["images"]):
+        raise ValueError("two images have the same id")
+    sizes = {key: stated_size(image.get("height"), image.get("width")) for key, image in images.items()}
+    shapes: dict[str, list[Shape]] = {key: [] for key in images}
+    for number, annotation in enumerate(document["annotations"]):
+        with parsing(source, NAME, f"annotation {number + 1}"):
+            key, category = _key(annotation["image_id"]), _key(annotation.get("category_id", ""))
+            if key not in images:
+                raise ValueError(f"there is no image with id {key}")
+            object_id = id_in({**(annotation.get("attributes") or {}), **annotation})
+            shape = partial(Shape, label=classes.get(category, category), id=object_id, group=number)
+            outline = annotation.get("segmentation")
+            if isinstance(outline, dict) and outline:
+                size = stated_size(*outline["size"])
+                sizes[key] = sizes[key] or size
+                if size is None or size != sizes[key]:
+                    raise ValueError("its mask is not the size of its image")
+                shapes[key].append(shape("bitmap", coordinates([]), decode=partial(_decode, outline["counts"], size)))
+            else:
+                shapes[key] += _drawn(annotation, shape)
+    declared = tuple(classes.values())
+    return [
+        drawn_on(image["file_name"], source, NAME, shapes[key], size=sizes[key], classes=declared)
+        for key, image in images.items()
+    ]
+
+
+def _key(value: Any) -> str:
+    return str(value).strip().removesuffix(".0")
+
+
+def _drawn(annotation: dict[str, Any], shape: partial[Shape]) -> list[Shape]:
+    outline = annotation.get("segmentation") or []
+    rings = [outline] if outline and not isinstance(outline[0], list) else outline
+    if polygons := [shape("polygon", xy) for xy in map(coordinates, rings) if len(xy) > 2]:
+        return polygons
+    keypoints = annotation.get("keypoints") or []
+    points = [keypoints[start : start + 2] for start in range(0, len(keypoints), 3) if keypoints[start + 2]]
+    if points and not annotation.get("bbox"):
+        return [shape("point", coordinates(point)) for point in points]
+    x, y, width, height = map(float, annotation["bbox"])
+    if width or height:
+        return [shape("box", rectangle([x, y, x + width, y + height]))]
+    return [shape("point", coordinates(points[0] if points else [x, y]))]
+
+
+def _decode(counts: Any, size: Size) -> Patch:
+    # COCO's runs go down the columns.
+    left, top, pixels = decode_runs(parse_counts(counts) if isinstance(counts, str) else counts, size[1], size[0])
+    return Patch(top, left, pixels.T)

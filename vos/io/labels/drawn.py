@@ -1,0 +1,187 @@
+"""Labels that are a list of shapes, which is what every text format holds."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vos.core.errors import VosError
+from vos.core.types import Mask
+from vos.io.images import IMAGE_SUFFIXES, image_size
+from vos.io.labels.base import ImageLabels, Points, Size, inner_point
+from vos.io.labels.names import fold
+from vos.io.labels.shapes import Patch, Shape, whole
+from vos.io.labels.text import MAX_OBJECTS, parsing
+from vos.io.labels.turned import Turn, turn_mask, turn_needed, turn_points
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DrawnLabels(ImageLabels):
+    shapes: tuple[Shape, ...] = ()
+    size: Size | None = None
+    """The size of the picture that they were drawn on, if known."""
+    relative: bool = False
+    """Whether coordinates are fractions of the picture's width and height."""
+    classes: tuple[str, ...] = ()
+    """The names that the file declares, used or not."""
+    omits_empty: bool = False
+    """Whether the format says nothing at all of a picture without objects."""
+    implied: bool = False
+    """Whether this picture is taken to be empty for that reason."""
+
+    def __post_init__(self) -> None:
+        if len(self.shapes) > MAX_OBJECTS:
+            raise ValueError(f"'{self.name}' has {len(self.shapes):,} shapes, and the limit is {MAX_OBJECTS:,}")
+
+    @cached_property
+    def objects(self) -> dict[int, list[Shape]]:
+        """The parts of each object, by its id. Objects without one take the lowest numbers that are free."""
+        parts: dict[object, list[Shape]] = {}
+        for shape in self.shapes:
+            if shape.is_background:
+                continue
+            key: object = shape
+            if shape.id is not None or shape.group is not None:
+                key = fold(shape.label), shape.id, shape.group if shape.id is None else None
+            elif shape.kind == "point":
+                key = tuple(shape.xy[0].tolist())  # A point listed twice counts once.
+            parts.setdefault(key, []).append(shape)
+        taken = {shapes[0].id for shapes in parts.values()}
+        free = (number for number in count(1) if number not in taken)
+        objects: dict[int, list[Shape]] = {}
+        for shapes in parts.values():
+            wanted = shapes[0].id
+            objects[next(free) if not wanted or wanted in objects else wanted] = shapes
+        return dict(sorted(objects.items()))
+
+    @property
+    def has_ids(self) -> bool:
+        return all(shapes[0].id == object_id for object_id, shapes in self.objects.items())
+
+    @property
+    def has_outlines(self) -> bool:
+        return all(_outlines(shapes) for shapes in self.objects.values())
+
+    @property
+    def background_points(self) -> Points:
+        found = [shape.xy for shape in self.shapes if shape.is_background and shape.kind == "point"]
+        return (
+            np.unique(self._placed(np.concatenate(found), pixels=True), axis=0) if found else super().background_points
+        )
+
+    @property
+    def boxes(self) -> NDArray[np.float32]:
+        only_boxes = [shapes for shapes in self.objects.values() if not _outlines(shapes)]
+        corners = [self._placed(s.xy, pixels=False) for shapes in only_boxes for s in shapes if s.kind == "box"]
+        return np.array([[*xy.min(0), *xy.max(0)] for xy in corners], np.float32).reshape(-1, 4)
+
+    def mask(self, size: Size, *, instances: bool = False) -> Mask:
+        canvas = self._canvas(size)
+        mask: Mask = np.zeros(canvas, np.uint16 if max(self.objects, default=0) > 254 else np.uint8)
+        patches = {object_id: self._patches(shapes, canvas) for object_id, shapes in self.objects.items()}
+        # Outlines often include what is hidden. With the small drawn over the large, neither is lost.
+        depth = {key: (self.objects[key][0].layer, -sum(p.pixels.sum() for p in patches[key])) for key in patches}
+        for object_id in sorted(patches, key=depth.__getitem__):
+            for patch in patches[object_id]:
+                mask[patch.window][patch.pixels] = object_id
+        for patch in self._patches([s for s in self.shapes if s.is_background and s.kind != "point"], canvas):
+            # A background shape cuts a hole, unless it was drawn round whole objects.
+            under = mask[patch.window]
+            cut = [
+                key
+                for key in np.unique(under[patch.pixels])
+                if (mask == key).sum() > (under[patch.pixels] == key).sum()
+            ]
+            under[patch.pixels & np.isin(under, cut)] = 0
+        return mask if self._turn is None else turn_mask(mask, self._turn)
+
+    def points(self, size: Size) -> Points:
+        canvas = self._canvas(size)
+        found = (self._point(shapes, canvas) for shapes in self.objects.values())
+        xy = np.array([point for point in found if point is not None], np.float32).reshape(-1, 2)
+        return xy if self._turn is None else turn_points(xy, self._turn, canvas, pixels=True)
+
+    def outside(self, size: Size) -> list[int]:
+        """The objects that lie wholly outside the picture, which `mask` and `points` leave out."""
+        canvas = self._canvas(size)
+        ends = np.ones(2) if self.relative else np.array(canvas[::-1])
+        return [
+            object_id
+            for object_id, shapes in self.objects.items()
+            if not any(((shape.xy > 0) & (shape.xy < ends)).all(1).any() for shape in shapes)
+            and self._point(shapes, canvas) is None
+        ]
+
+    def _point(self, shapes: list[Shape], canvas: Size) -> Points | None:
+        for shape in shapes:
+            if shape.kind == "point":
+                xy, ends = self._scaled(shape, canvas).xy[0], np.array(canvas[::-1])
+                if ((xy > -1) & (xy <= ends)).all():  # Tools allow a click on the very edge.
+                    return np.clip(xy, 0, ends - 1)
+        patches = self._patches([shape for shape in shapes if shape.kind != "point"], canvas)
+        if not patches:
+            return None
+        largest = max(patches, key=lambda patch: patch.pixels.sum())
+        return inner_point(largest.pixels) + np.array([largest.left, largest.top], np.float32)
+
+    def _patches(self, shapes: list[Shape], canvas: Size) -> list[Patch]:
+        with parsing(self.source, self.format):
+            patches = [self._scaled(shape, canvas).patch(canvas) for shape in _outlines(shapes) or shapes]
+        return [patch for patch in patches if patch.pixels.any()]
+
+    def _scaled(self, shape: Shape, canvas: Size) -> Shape:
+        if not self.relative:
+            return shape
+        radius = shape.radius * canvas[1] if shape.radius < 1 else shape.radius
+        return replace(shape, xy=shape.xy * np.array(canvas[::-1], np.float32), radius=radius)
+
+    @cached_property
+    def _turn(self) -> Turn | None:
+        return None if self.relative else turn_needed(self.image, self.size)
+
+    def _canvas(self, size: Size) -> Size:
+        """The size to draw at, for a picture whose upright size this is."""
+        canvas = (size[0], size[1]) if self._turn is None else (size[1], size[0])
+        if self.size is not None and self.size != canvas and not self.relative:
+            problem = f"'{self.name}' was labelled at {self.size[1]}×{self.size[0]}, but is {size[1]}×{size[0]}"
+            raise VosError(problem, "Use the pictures that were labelled, at their own size.", path=self.source)
+        return canvas
+
+    def _placed(self, xy: Points, *, pixels: bool) -> Points:
+        """Coordinates as they were given, in the upright picture's pixels."""
+        if self.relative:
+            size = self.size or (self.image and image_size(self.image))
+            if not size:
+                problem = f"gives fractions of '{self.name}', which was not found"
+                raise VosError(problem, "Put the picture beside its labels, or in `images`.", path=self.source)
+            return xy * np.array(size[::-1], np.float32)
+        return xy if self._turn is None or self.size is None else turn_points(xy, self._turn, self.size, pixels=pixels)
+
+
+def _outlines(shapes: list[Shape]) -> list[Shape]:
+    return [shape for shape in shapes if shape.kind in ("polygon", "bitmap")]
+
+
+def drawn_on(reference: str | None, source: Path, format: str, shapes: Iterable[Shape], **more: Any) -> DrawnLabels:
+    """Labels for the picture at a path or address from any system; without one, for the label file's namesake."""
+    if reference is None:
+        reference = source.stem
+    elif "://" in reference:
+        reference = re.sub(r"[?#].*", "", reference)
+    path = PureWindowsPath(reference.strip())
+    name = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+    if not name.strip(". ") or re.search(r"[\x00-\x1f\ud800-\udfff]", name):
+        raise ValueError(f"{reference!r} does not name a picture")
+    folders = path.parts[bool(path.anchor) : -1] or more.get("folders", ())
+    return DrawnLabels(name=name, source=source, format=format, shapes=tuple(shapes), **{**more, "folders": folders})
+
+
+def stated_size(height: Any, width: Any) -> Size | None:
+    size = whole(height or 0), whole(width or 0)
+    return size if min(size) > 0 else None

@@ -1,0 +1,43 @@
+"""Run-length masks, as COCO and CVAT store them. pycocotools trusts its input, and decodes to the whole picture."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vos.io.images import MAX_PIXELS
+from vos.io.labels.shapes import Patch
+
+
+def parse_counts(text: str) -> list[int]:
+    """COCO's compressed form: five bits a character, and from the fourth run on, the change since the last but one."""
+    counts: list[int] = []
+    value = shift = 0
+    for character in text.encode("ascii"):
+        bits = character - 48
+        if not 0 <= bits < 64 or shift > 35:
+            raise ValueError("a run-length mask is garbled")
+        value |= (bits & 31) << shift
+        shift += 5
+        if not bits & 32:
+            value -= (bits & 16) << (shift - 4)
+            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
+            value = shift = 0
+    return counts
+
+
+def decode_runs(counts: ArrayLike, height: int, width: int) -> Patch:
+    """Runs along rows, starting with background, to the smallest patch that holds them."""
+    lengths = np.asarray(counts, np.int64)
+    if min(height, width) < 1 or height * width > MAX_PIXELS:
+        raise ValueError(f"a run-length mask is {width}×{height} pixels, and the limit is {MAX_PIXELS:,} in all")
+    if ((lengths < 0) | (lengths > height * width)).any() or lengths.sum() != height * width:
+        raise ValueError(f"a run-length mask does not add up to {width}×{height} pixels")
+    if not lengths[1::2].any():
+        return Patch(0, 0, np.zeros((0, 0), bool))
+    # Whole rows of background before and after are never made.
+    top = int(lengths[0] // width)
+    lengths[0] %= width
+    if len(lengths) % 2:
+        lengths[-1] %= width
+    rows = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(-1, width)
+    left, right = np.flatnonzero(rows.any(0))[[0, -1]]
+    return Patch(top, int(left), rows[:, left : right + 1].copy())
