@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vos.core.errors import VosError as VosError
     from vos.core.types import Prediction as Prediction
+    from vos.eval.compare import compare as compare
+    from vos.eval.scoring import evaluate as evaluate
     from vos.io.extraction import extract_frames as extract_frames
+    from vos.io.masks import read_mask as read_mask
+    from vos.io.masks import write_mask as write_mask
     from vos.io.video import Video as Video
     from vos.pipeline.propagation import propagate_to as propagate_to
     from vos.propagate.propagator import Propagator as Propagator
@@ -16,6 +20,10 @@ _HOMES = {
     "Prediction": "vos.core.types",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",
+    "compare": "vos.eval.compare",
+    "evaluate": "vos.eval.scoring",
+    "read_mask": "vos.io.masks",
+    "write_mask": "vos.io.masks",
     "Propagator": "vos.propagate.propagator",
     "extract_frames": "vos.io.extraction",
     "propagate_to": "vos.pipeline.propagation",

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from vos.core.errors import VosError
-from vos.io.masks import PALETTE, decode_mask, files, is_binary, read_mask, read_notes, write_mask
+from vos.io.masks import PALETTE, decode_mask, is_binary, read_mask, read_notes, write_mask
 
 
 def discs(*ids, radius=11):
@@ -185,7 +185,7 @@ def test_other_containers(save, suffix):
     assert np.array_equal(read_mask(save(indexed(discs(1, 3), PALETTE[:4]), f"mask.{suffix}")), discs(1, 3))
 
 
-def test_faults_name_the_file_and_the_cause(save, tmp_path, monkeypatch):
+def test_faults_name_the_file_and_the_cause(save, tmp_path):
     path = save(indexed(discs(1)))
     with pytest.raises(VosError, match=r"mask é\.png.*128×64.*854×480"):
         read_mask(path, size=(480, 854))
@@ -199,6 +199,5 @@ def test_faults_name_the_file_and_the_cause(save, tmp_path, monkeypatch):
         (tmp_path / "cut.png").write_bytes(path.read_bytes()[:length])
         with pytest.raises(VosError, match="cut short"):
             read_mask(tmp_path / "cut.png")
-    monkeypatch.setattr(files, "MAX_PIXELS", 1000)
-    with pytest.raises(VosError, match="limit"):
-        read_mask(path)
+    with pytest.raises(VosError, match="too large"):
+        read_mask(save(Image.new("1", (9000, 9000))))

@@ -1,8 +1,5 @@
 """Reading and writing mask files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +8,9 @@ from PIL import Image, ImageOps, PngImagePlugin
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
+from vos.io.images import MAX_PIXELS, open_image
 from vos.io.masks import ids, png
-from vos.io.masks.palette import MAX_ID, PALETTE
-
-MASK_SUFFIXES = (".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".jpg", ".jpeg")
-"""In order of preference, where a frame has several."""
-MAX_PIXELS = 80_000_000
+from vos.io.masks.palette import PALETTE
 
 
 def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
@@ -27,14 +21,7 @@ def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] |
     decoded = decode_mask(path)
     if size is not None:
         check_size(decoded.ids, size, path)
-    if not (instances and decoded.binary):
-        return decoded.ids
-    from scipy import ndimage  # slow to import, and scoring never needs it
-
-    blobs, count = ndimage.label(decoded.ids, np.ones((3, 3)))
-    if count > MAX_ID:
-        raise VosError(f"has {count:,} blobs; the limit is {MAX_ID:,}", "Remove its speckles.", path=path)
-    return ids.as_ids(blobs)
+    return decoded.instances() if instances else decoded.ids
 
 
 def is_binary(path: PathArg) -> bool:
@@ -50,18 +37,21 @@ def check_size(mask: Mask, size: tuple[int, int], path: PathArg | None, *, of: s
 
 def decode_mask(path: PathArg) -> ids.Decoded:
     """Read a mask with all that its file says: ids, void pixels, and whether it is two-valued."""
-    with _reading(path):
+    try:
         data = Path(path).read_bytes()
         if plain := png.plain_indexed(data, MAX_PIXELS):
             return ids.from_indexed(*plain)
-        with Image.open(BytesIO(data)) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if png.is_deep_colour(data):
-                raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
-            lossy = image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data[:64])
+        if png.is_deep_colour(data):
+            raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
+        with open_image(path) as image:
+            lossy = image.format in ("JPEG", "MPO", "AVIF") or (image.format == "WEBP" and b"VP8L" not in data[:64])
             ImageOps.exif_transpose(image, in_place=True)
             return _decode_image(image, lossy=lossy)
+    except OSError as error:
+        raise VosError(f"cannot be read ({error.strerror})", "Check the mask's path.", path=path) from error
+    except VosError as error:
+        error.path = path
+        raise
 
 
 def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
@@ -90,20 +80,5 @@ def write_mask(path: PathArg, mask: Mask, *, notes: dict[str, str] | None = None
 
 def read_notes(path: PathArg) -> dict[str, str]:
     """The notes that a mask was written with. Its pixels are not decoded."""
-    with _reading(path), Image.open(path) as image:
+    with open_image(path) as image:
         return {str(key): str(value) for key, value in image.info.items() if isinstance(value, str)}
-
-
-@contextmanager
-def _reading(path: PathArg) -> Iterator[None]:
-    try:
-        yield
-    except VosError as error:
-        raise VosError(error.problem, error.remedy, path=path) from error
-    except Image.DecompressionBombError as error:
-        problem = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
-        raise VosError(problem, "Scale the frames and their masks down.", path=path) from error
-    except (OSError, SyntaxError, ValueError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise VosError(f"cannot be read ({error.strerror})", "Check the mask's path.", path=path) from error
-        raise VosError("is empty, cut short or not an image", "Export the mask again as PNG.", path=path) from error

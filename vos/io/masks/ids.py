@@ -28,6 +28,17 @@ class Decoded:
     binary: bool = False
     """Whether the file only tells objects from background."""
 
+    def instances(self) -> Mask:
+        """The ids or, of a two-valued mask, one id a blob."""
+        if not self.binary:
+            return self.ids
+        from scipy import ndimage  # slow to import, and scoring DAVIS never needs it
+
+        blobs, count = ndimage.label(self.ids, np.ones((3, 3)))
+        if count > MAX_ID:
+            raise VosError(f"a mask has {count:,} blobs, and the limit is {MAX_ID:,}", "Remove its speckles.")
+        return as_ids(blobs)
+
 
 def as_ids(values: ArrayLike) -> Mask:
     """Check that an array is a mask, and return it in 8 bits, or in 16 if an id is above 254."""
@@ -41,11 +52,11 @@ def as_ids(values: ArrayLike) -> Mask:
     return array.astype(np.uint8 if top < VOID else np.uint16, copy=False)
 
 
-def _two_valued(foreground: NDArray[np.bool_]) -> Decoded:
+def two_valued(foreground: NDArray[np.bool_]) -> Decoded:
     return Decoded(foreground.astype(np.uint8), binary=True)
 
 
-def _with_void(ids: Mask) -> Decoded:
+def with_void(ids: Mask) -> Decoded:
     if ids.max() < VOID:
         return Decoded(ids)
     void = ids == VOID
@@ -56,7 +67,7 @@ def from_indexed(indices: Bytes, palette: Bytes) -> Decoded:
     """Indices are ids, unless the (N, 3 or 4) palette shows that a paint program or an optimiser chose them."""
     rgb = palette[:, :3] if palette.shape[1] == 3 else palette[:, :3] * (palette[:, 3:] > 0)
     if np.array_equal(rgb[:2], PALETTE[:2]):
-        return _with_void(indices)
+        return with_void(indices)
     colours = pack(rgb)
     picture = colours.take(indices, mode="clip")
     is_grey = bool((rgb == rgb[:, :1]).all())
@@ -66,7 +77,7 @@ def from_indexed(indices: Bytes, palette: Bytes) -> Decoded:
     background_moved = colours[0] != 0 and not picture.all()
     if is_ramp or is_black_and_white or is_cut_out or background_moved or _is_soft(picture):
         return from_colour(palette.take(indices, axis=0, mode="clip"), lossy=False)
-    return _with_void(indices)
+    return with_void(indices)
 
 
 def _is_soft(picture: soft.Picture) -> bool:
@@ -76,23 +87,23 @@ def _is_soft(picture: soft.Picture) -> bool:
 def from_grey(grey: Bytes, *, lossy: bool) -> Decoded:
     top = int(grey.max())
     if top <= 1 or (top == 255 and np.count_nonzero(grey) == np.count_nonzero(grey == 255)):
-        return _two_valued(grey > 0)
+        return two_valued(grey > 0)
     if lossy and top <= soft.NOISE:
         raise VosError("is a JPEG, whose noise cannot be told from its small ids", "Export the mask again as PNG.")
     if not lossy and (top < _DIMMEST_SOFT or not soft.is_soft(grey * np.int32(_GREY))):
-        return _with_void(grey)
+        return with_void(grey)
     levels = (_harden(grey * np.int32(_GREY), lossy=lossy) & 255).astype(np.uint8)
-    return _two_valued(grey > top // 2) if len(np.unique(levels[levels > 0])) <= 1 else _with_void(levels)
+    return two_valued(grey > top // 2) if len(np.unique(levels[levels > 0])) <= 1 else with_void(levels)
 
 
 def from_numbers(values: NDArray[Any]) -> Decoded:
     """A mask of more than 8 bits: ids, among which 255 is ordinary, unless it spans black to white."""
     top = values.max()
     if values.dtype.kind == "f" and 0 <= values.min() <= top <= 1:
-        return _two_valued(values >= 0.5)
+        return two_valued(values >= 0.5)
     ids = as_ids(values)
     if top == MAX_ID and (((ids == 0) | (ids == top)).all() or soft.is_soft((ids >> 8) * np.int32(_GREY))):
-        return _two_valued(ids > top // 2)
+        return two_valued(ids > top // 2)
     return Decoded(ids)
 
 
@@ -105,7 +116,7 @@ def from_colour(pixels: Bytes, *, lossy: bool) -> Decoded:
         colours = np.unique(picture[opaque])
         is_one_colour = not len(colours) or np.ptp(unpack(colours), axis=0).max() <= 8
         if (is_one_colour and not np.isin(colours, pack(PALETTE[1:])).any()) or soft.is_photo(picture):
-            return _two_valued(opaque)
+            return two_valued(opaque)
     blue = (picture & 255).astype(np.uint8)
     if np.array_equal(picture, blue * np.int32(_GREY)):
         if not blue.any() or not np.isin(blue, _PALETTE_GREYS).all():
@@ -127,10 +138,10 @@ def _by_colour(picture: soft.Picture) -> Decoded:
     painted = picture > 0
     colours, which = np.unique(picture[painted], return_inverse=True)
     if colours.tolist() in ([], [WHITE]):
-        return _two_valued(painted)
+        return two_valued(painted)
     if len(colours) > 65_000:
         raise VosError(f"has {len(colours):,} colours", "Give an image with one flat colour an object, on black.")
     ids = np.zeros(picture.shape, np.uint16)
     ids[painted] = np.array(colour_ids(colours.tolist()), np.uint16)[which]
-    decoded = _with_void(ids)
+    decoded = with_void(ids)
     return Decoded(as_ids(decoded.ids), decoded.void)

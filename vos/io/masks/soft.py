@@ -87,9 +87,10 @@ def _merge(cores: list[NDArray[Any]], *, lossy: bool) -> list[int]:
             colour = found[gap.argmin()]
         else:
             gap = np.abs(known - colour).max(axis=1)
+            is_noisy = counts.max() < counts.sum() / 2
             if colour.min() > 255 - NOISE:
                 colour = unpack(np.array(WHITE))
-            elif lossy and np.ptp(colour) > _CALM:
+            elif (lossy and np.ptp(colour) > _CALM) or (is_noisy and gap.min() <= NOISE // 2):
                 colour = known[gap.argmin()]
             found = np.vstack([found, colour])
         meant[index] = int(pack(colour))

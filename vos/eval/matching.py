@@ -1,0 +1,47 @@
+"""One assignment a sequence, of true objects to predicted ids. SciPy is imported late: it is slow to load."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vos.eval.frame import FrameScore
+from vos.eval.overlap import Ints, pair_ids
+from vos.eval.series import j_and_f
+
+
+def match_official(frames: Sequence[FrameScore], truth_ids: Ints, proposals: Ints) -> tuple[Ints, Ints]:
+    """The pairs with the best mean J&F over all frames, in the proposals' order. Missing proposals are empty, 0."""
+    from scipy.optimize import linear_sum_assignment
+
+    proposals = np.pad(proposals, (0, max(len(truth_ids) - len(proposals), 0)))
+    j, f = j_and_f(frames, np.tile(truth_ids, len(proposals)), np.repeat(proposals, len(truth_ids)))
+    scores = (j.mean(axis=1) + f.mean(axis=1)).reshape(len(proposals), len(truth_ids))
+    rows, columns = linear_sum_assignment(scores, maximize=True)
+    return truth_ids[columns], proposals[rows]
+
+
+def match_visible(frames: Sequence[FrameScore], truth_ids: Ints, taken: Ints) -> Ints:
+    """For each of the rising `truth_ids`, a predicted id that is not `taken`, or 0 if none comes near it.
+
+    It maximises the objects' mean J&F over their visible frames. Over all frames, a fruit that shows briefly would do
+    best with an id that is never predicted. Only pairs that meet are stored, so thousands of objects cost little.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    if not len(truth_ids):
+        return truth_ids
+    codes = np.concatenate([pairs for frame in frames for pairs in (frame.overlap.pairs, frame.pairs)])
+    values = np.concatenate([scores for frame in frames for scores in (frame.overlap.iou, frame.f)])
+    codes, which = np.unique(codes, return_inverse=True)
+    totals = np.bincount(which, values)
+    truth, predicted = pair_ids(codes)
+    free = (totals > 0) & np.isin(truth, truth_ids) & ~np.isin(predicted, taken)
+    shown = np.bincount(np.concatenate([frame.overlap.truth_ids for frame in frames]))
+    # Each object also gets a column of its own, past all ids, that stands for no match. Weights may not be 0.
+    own, first_spare = np.arange(len(truth_ids)), 2**16
+    weights = 1 + np.concatenate([totals[free] / shown[truth[free]], np.zeros(len(own))])
+    rows = np.concatenate([truth_ids.searchsorted(truth[free]), own]).astype(np.int32)
+    columns = np.concatenate([predicted[free], first_spare + own]).astype(np.int32)
+    _, chosen = min_weight_full_bipartite_matching(coo_array((weights, (rows, columns))).tocsr(), maximize=True)
+    return np.where(chosen < first_spare, chosen, 0).astype(np.int64)

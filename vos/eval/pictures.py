@@ -1,0 +1,55 @@
+"""Pictures of where an object's mask went wrong."""
+
+from base64 import b64encode
+from io import BytesIO
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from vos.core.types import Frame
+from vos.eval.result import Evaluation, ObjectScore
+from vos.eval.scoring import load_shot
+from vos.eval.sources import Shot
+from vos.io.dataset import LabelledImage
+
+RIGHT, MISSED, EXTRA = (255, 255, 255), (0, 140, 255), (255, 110, 0)
+_SIZE = 480, 320
+
+
+def worst_moments(score: ObjectScore, count: int = 3) -> list[int]:
+    """The worst frame of each stretch of the sequence, if it has a fault. The worst overall are often neighbours."""
+    scores = score.j_frames + score.f_frames
+    stretches = np.array_split(np.flatnonzero(~np.isnan(scores)), count)
+    worst = [int(stretch[scores[stretch].argmin()]) for stretch in stretches if len(stretch)]
+    return [moment for moment in worst if scores[moment] < 2]
+
+
+def error_picture(evaluation: Evaluation, score: ObjectScore, shot: Shot) -> str:
+    """A JPEG data URL of the frame round the object, tinted by what is right, missed and extra."""
+    truth, predicted = (decoded.ids for decoded in load_shot(shot))
+    if evaluation.settings.foreground:
+        true, found = truth > 0, predicted > 0
+    else:
+        true, found = truth == score.id, (predicted == score.predicted_id) & (predicted > 0)
+    rows, columns = (np.flatnonzero((true | found).any(axis=axis)) for axis in (1, 0))
+    box = np.s_[:, :]
+    if len(rows):
+        margin = max(30, int(max(np.ptp(rows), np.ptp(columns))) // 4)
+        box = np.s_[max(rows[0] - margin, 0) : rows[-1] + margin, max(columns[0] - margin, 0) : columns[-1] + margin]
+    picture = _backdrop(evaluation, score.sequence, shot, truth.shape)[box].copy()
+    true, found = true[box], found[box]
+    for where, colour, tint in (true & found, RIGHT, 0.45), (true & ~found, MISSED, 0.7), (found & ~true, EXTRA, 0.7):
+        picture[where] = picture[where] * (1 - tint) + np.multiply(colour, tint)
+    file = BytesIO()
+    ImageOps.contain(Image.fromarray(picture), _SIZE).save(file, "JPEG", quality=80)
+    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
+
+
+def _backdrop(evaluation: Evaluation, sequence: str, shot: Shot, size: tuple[int, ...]) -> Frame:
+    """The frame in grey, so that orange fruit cannot pass for a tint. Masks without frames get a plain one."""
+    clips = evaluation.dataset.sequences if evaluation.dataset else []
+    clip = next((clip for clip in clips if clip.name == sequence and clip.has_frames), None)
+    if clip is None:
+        return np.full((*size, 3), 40, np.uint8)
+    frame = Image.fromarray(LabelledImage(clip, shot.position, sequence).read())
+    return np.asarray(frame.convert("L").resize((size[1], size[0])).convert("RGB"))
