@@ -15,12 +15,17 @@ from vos.eval.overlap import Floats, Ints, pair_codes, pair_ids
 _POINTS_AT_ONCE = 2_000_000
 
 
+def tolerance(height: int, width: int) -> int:
+    """How many pixels a boundary may be off."""
+    return math.ceil(0.008 * math.sqrt(height**2 + width**2))
+
+
 class Boundaries:
     """Every object's boundary pixels in one mask."""
 
-    def __init__(self, mask: Mask) -> None:
+    def __init__(self, mask: Mask, radius: int) -> None:
         height, width = mask.shape
-        self.radius = math.ceil(0.008 * math.hypot(height, width))
+        self.radius = radius
         # A point is id * plane + y * row + x. The margins keep a search inside its own row and its own object.
         self.row = width + self.radius
         self.plane = (height + self.radius) * self.row

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vos.core.types import Frame
+from vos.eval.frame import box_round
 from vos.eval.result import Evaluation, ObjectScore
 from vos.eval.scoring import load_shot
 from vos.eval.sources import Shot
@@ -31,11 +32,7 @@ def error_picture(evaluation: Evaluation, score: ObjectScore, shot: Shot) -> str
         true, found = truth > 0, predicted > 0
     else:
         true, found = truth == score.id, (predicted == score.predicted_id) & (predicted > 0)
-    rows, columns = (np.flatnonzero((true | found).any(axis=axis)) for axis in (1, 0))
-    box = np.s_[:, :]
-    if len(rows):
-        margin = max(30, int(max(np.ptp(rows), np.ptp(columns))) // 4)
-        box = np.s_[max(rows[0] - margin, 0) : rows[-1] + margin, max(columns[0] - margin, 0) : columns[-1] + margin]
+    box = box_round(true | found, margin=min(truth.shape) // 12)
     picture = _backdrop(evaluation, score.sequence, shot, truth.shape)[box].copy()
     true, found = true[box], found[box]
     for where, colour, tint in (true & found, RIGHT, 0.45), (true & ~found, MISSED, 0.7), (found & ~true, EXTRA, 0.7):

@@ -112,7 +112,7 @@ def _measure(shot: Shot, settings: EvalSettings) -> _Measured:
     truth, predicted = load_shot(shot)
     true_ids, predicted_ids = truth.ids, predicted.ids
     if settings.foreground:
-        true_ids, predicted_ids = true_ids > 0, predicted_ids > 0
+        true_ids, predicted_ids = (true_ids > 0).view(np.uint8), (predicted_ids > 0).view(np.uint8)
     ignored = 0
     if truth.void is not None and settings.task == "unsupervised":
         predicted_ids, ignored = predicted_ids * ~truth.void, np.count_nonzero(truth.void)

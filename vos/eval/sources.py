@@ -79,10 +79,7 @@ def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings
     if not sequences:
         raise VosError("there are no true masks", "Give a data set, or at least one sequence of masks.")
     folder = Path(results) if isinstance(results, str | PathLike) else None
-    if folder is None:
-        found = _named_arrays(results, next(iter(sequences)))
-    else:
-        found = _from_folder(folder, sequences)
+    found = _from_folder(folder, sequences) if folder else _named_arrays(results, next(iter(sequences)))
     pairings, missing = [], []
     for name, sequence in sequences.items():
         positions = _scored_positions(name, sequence, settings)

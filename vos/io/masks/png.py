@@ -39,4 +39,4 @@ def plain_indexed(data: bytes, max_pixels: int) -> tuple[NDArray[np.uint8], NDAr
 
 def is_deep_colour(data: bytes) -> bool:
     """Whether this is a PNG of several 16-bit channels, whose low bytes Pillow drops."""
-    return data[:16] == _HEADER and data[24] == 16 and data[25] != 0
+    return data[:16] == _HEADER and data[24:26] in (bytes([16, 2]), bytes([16, 4]), bytes([16, 6]))
