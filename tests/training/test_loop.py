@@ -16,7 +16,7 @@ from vos.cli.training import print_summary
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.nn.weights import save_model
-from vos.training import Task, fingerprint, fit
+from vos.training import Task, fit
 
 
 def batches(seed, step, rank):
@@ -179,14 +179,6 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     (tmp_path / "checkpoint.safetensors").write_bytes(b"cut short")
     with pytest.raises(VosError, match=r"checkpoint\.safetensors: is damaged"):
         run(tmp_path)
-
-
-def test_a_fingerprint_follows_content_not_place(tmp_path):
-    for folder, text in {"a": "1,2", "b": "1,2", "c": "1,3"}.items():
-        (tmp_path / folder).mkdir()
-        (tmp_path / folder / "points.csv").write_text(text)
-    a, b, c = (fingerprint([tmp_path / folder / "points.csv"]) for folder in "abc")
-    assert a == b != c
 
 
 def test_two_processes_resume_and_learn_what_one_learns_from_both_batches(tmp_path):

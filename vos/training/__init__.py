@@ -1,7 +1,6 @@
 """The one training loop, run folders and resume."""
 
-from vos.training.folder import fingerprint
 from vos.training.loop import fit
 from vos.training.task import Batch, Summary, Task
 
-__all__ = ["Batch", "Summary", "Task", "fingerprint", "fit"]
+__all__ = ["Batch", "Summary", "Task", "fit"]

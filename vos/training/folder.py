@@ -1,9 +1,8 @@
 """Run folders: what they hold, who may write to one, and when a command resumes, skips or refuses."""
 
-import hashlib
 import json
 import platform
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -25,22 +24,6 @@ PRODUCTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES)
 # A run may go on with other values of these.
 CIRCUMSTANCES = {"device", "precision", "checkpoint_seconds"}
 LIBRARIES = ("citrus-vos", "torch", "timm", "accelerate", "numpy")
-SAMPLED_BYTES = 1 << 20
-
-
-def fingerprint(files: Iterable[Path]) -> str:
-    """A digest of the files' names, sizes and first and last megabytes. It survives copying them elsewhere."""
-    digest = hashlib.sha256()
-    for path in files:
-        try:
-            size = path.stat().st_size
-            with path.open("rb") as file:
-                digest.update(f"{path.name!a}{size}".encode() + file.read(SAMPLED_BYTES))
-                file.seek(max(file.tell(), size - SAMPLED_BYTES))
-                digest.update(file.read())
-        except OSError as error:
-            raise VosError(f"cannot be read ({error.strerror})", "Check the path.", path=path) from error
-    return digest.hexdigest()[:16]
 
 
 class RunFolder:

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.core.types import PathArg, Progress, no_progress
-from vos.io.atomic import atomic
+from vos.io.images import write_image
 from vos.nn.device import Compute
 from vos.training.checkpoint import Checkpoint, snapshot
 from vos.training.folder import CHECKPOINT, CURVES, METRICS, SAMPLES, RunFolder
@@ -38,7 +37,7 @@ def fit(
 ) -> Summary:
     """Train the task that `build` makes, and leave its best weights in the run folder `out`.
 
-    `inputs` identifies the data in JSON values (see `fingerprint`). With the same inputs and settings, an unfinished
+    `inputs` identifies the data in JSON values (see `vos.io.digest`). With the same inputs and settings, an unfinished
     run resumes and a finished one is skipped without calling `build`. torch is seeded before `build` is called.
     """
     compute = Compute.choose(settings.device, settings.precision)
@@ -168,11 +167,13 @@ class _Trainer:
         if self.team.leads:
             self.module.load_state_dict(self.best)
             self.module.eval()
-            task.save(path)
+            with torch.no_grad():
+                if task.calibrate is not None:
+                    task.calibrate()
+                task.save(path)
+                if task.picture is not None:
+                    write_image(path / SAMPLES, task.picture())
             history.write_curves(path / CURVES, task.score_name)
-            if task.picture is not None:
-                with torch.no_grad(), atomic(path / SAMPLES) as partial:
-                    Image.fromarray(task.picture()).save(partial, quality=90)
             self.folder.finish(summary)
         return summary
 

@@ -27,6 +27,8 @@ class Task:
     probe: Callable[[], float] | None = None
     """Scores the module, in eval mode; higher is better. Without one, the last weights are kept."""
     score_name: str = "score"
+    calibrate: Callable[[], None] | None = None
+    """Tunes what gradients do not, such as a threshold, on the best weights before they are saved for the last time."""
     picture: Callable[[], Frame] | None = None
     """Draws `samples.jpg`, once the best weights are back in the module."""
     rate_factors: Mapping[str, float] = field(default_factory=dict)
