@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from vos.core.types import Prediction as Prediction
     from vos.eval.compare import compare as compare
     from vos.eval.scoring import evaluate as evaluate
+    from vos.io.check import check as check
+    from vos.io.export import export_results as export_results
     from vos.io.extraction import extract_frames as extract_frames
     from vos.io.masks import read_mask as read_mask
     from vos.io.masks import write_mask as write_mask
@@ -25,6 +27,8 @@ _HOMES = {
     "read_mask": "vos.io.masks",
     "write_mask": "vos.io.masks",
     "Propagator": "vos.propagate.propagator",
+    "check": "vos.io.check",
+    "export_results": "vos.io.export",
     "extract_frames": "vos.io.extraction",
     "propagate_to": "vos.pipeline.propagation",
 }

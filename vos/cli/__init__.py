@@ -17,6 +17,8 @@ COMMANDS: tuple[str, ...] = (
     "propagate",
     "eval",
     "frames",
+    "check",
+    "export",
 )
 
 

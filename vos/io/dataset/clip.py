@@ -30,8 +30,12 @@ class Clip:
         return self.find_frames() if self.find_frames else []
 
     @property
+    def is_video_file(self) -> bool:
+        return self.find_frames is None
+
+    @property
     def has_frames(self) -> bool:
-        return self.find_frames is None or bool(self.frame_files)
+        return self.is_video_file or bool(self.frame_files)
 
     @cached_property
     def video(self) -> Video:
@@ -43,7 +47,7 @@ class Clip:
     @cached_property
     def frame_names(self) -> Sequence[str]:
         """The names that results take. Where the frames are absent, they are those of the labels."""
-        if self.find_frames is None:
+        if self.is_video_file:
             return self.video.frame_names
         return [file.stem for file in self.frame_files] or [labels.name for labels in self.find_labels()]
 
@@ -53,6 +57,6 @@ class Clip:
         return place_labels(
             self.find_labels(),
             self.frame_names,
-            self.source.stem if self.find_frames is None else self.name,
+            self.source.stem if self.is_video_file else self.name,
             self.on_fault,
         )

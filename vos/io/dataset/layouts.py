@@ -10,7 +10,7 @@ from vos.io.dataset.clip import Clip
 from vos.io.dataset.davis import davis_clips, davis_splits, is_davis
 from vos.io.dataset.loose import LooseLayout
 from vos.io.labels.formats import read_drawn
-from vos.io.labels.names import fold, listed
+from vos.io.labels.names import fold, listed, source_of
 from vos.io.labels.read import OnFault, no_classes, stop
 from vos.io.labels.tree import scan
 
@@ -51,6 +51,10 @@ class Dataset:
             remedy = f"Use one of: {listed(splits)}." if splits else "Leave out --split."
             raise VosError(f"has no split '{split}'", remedy, path=root)
         self.sequences = davis_clips(self.root, file, resolution, unsupervised, on_fault)
+
+    def group(self, clip: Clip, position: int) -> str:
+        """The video or photo that a frame or a crop came from."""
+        return clip.name if self.is_davis or clip.is_video_file else source_of(clip.frame_names[position], clip.name)
 
 
 def _loose(root: PathArg) -> LooseLayout:

@@ -62,6 +62,9 @@ class LooseLayout:
         by_source: dict[Path | None, list[ImageLabels]] = defaultdict(list)
         for labels in found:
             by_source[_source_of(labels, videos)].append(labels)
+        every = [video for namesakes in videos.values() for video in namesakes]
+        if len(every) == 1 and list(by_source) == [None] and all(_may_be_frame(one, every[0].stem) for one in found):
+            by_source = {every[0]: found}  # With one video and no pictures, the labels' folder may have any name.
         if lost := by_source.pop(None, None):
             problem = f"labels pictures that were not found: {listed(labels.name for labels in lost)}"
             remedy = "Put photos beside their labels or in `images`, and a video's labels in a folder of its name."
@@ -139,10 +142,7 @@ def _source_of(labels: ImageLabels, videos: dict[str, list[Path]]) -> Path | Non
     for hint in video_hints(labels):
         if hint in videos and _may_be_frame(labels, hint):
             return max(videos[hint], key=lambda video: len(set(video.parents) & set(labels.source.parents)))
-    if labels.image is not None:
-        return labels.image.parent
-    only = [video for namesakes in videos.values() for video in namesakes]
-    return only[0] if len(only) == 1 and _may_be_frame(labels, only[0].stem) else None
+    return labels.image and labels.image.parent
 
 
 def _may_be_frame(labels: ImageLabels, video: str) -> bool:

@@ -10,7 +10,6 @@ from vos.io.dataset.clip import Clip
 from vos.io.dataset.layouts import Dataset, list_splits
 from vos.io.images import image_size, read_image
 from vos.io.labels.base import ImageLabels, Size
-from vos.io.labels.names import source_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +47,7 @@ def training_images(
         if clip.labels and not clip.has_frames:
             problem = f"'{clip.name}' has labels but no pictures"
             raise VosError(problem, "Put the pictures beside their labels, or in `images`.", path=clip.source)
-        whole = dataset.is_davis or not clip.frame_files
-        images += [
-            LabelledImage(clip, position, clip.name if whole else source_of(clip.frame_names[position], clip.name))
-            for position in clip.labels
-        ]
+        images += [LabelledImage(clip, position, dataset.group(clip, position)) for position in clip.labels]
     if not images:
         raise VosError("holds no labelled pictures", "Run `vos check` on it to see what it holds.", path=path)
     return images

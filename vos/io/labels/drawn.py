@@ -84,13 +84,13 @@ class DrawnLabels(ImageLabels):
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
         canvas = self._canvas(size)
         mask: Mask = np.zeros(canvas, np.uint16 if max(self.objects, default=0) > 254 else np.uint8)
-        patches = {object_id: self._patches(shapes, canvas) for object_id, shapes in self.objects.items()}
+        patches = {object_id: self.patches(shapes, canvas) for object_id, shapes in self.objects.items()}
         # Outlines often include what is hidden. With the small drawn over the large, neither is lost.
         depth = {key: (self.objects[key][0].layer, -sum(p.pixels.sum() for p in patches[key])) for key in patches}
         for object_id in sorted(patches, key=depth.__getitem__):
             for patch in patches[object_id]:
                 mask[patch.window][patch.pixels] = object_id
-        for patch in self._patches([s for s in self.shapes if s.is_background and s.kind != "point"], canvas):
+        for patch in self.patches([shape for shape in _outlines(self.shapes) if shape.is_background], canvas):
             # A background shape cuts a hole, unless it was drawn round whole objects.
             under = mask[patch.window]
             cut = [
@@ -124,13 +124,14 @@ class DrawnLabels(ImageLabels):
                 xy, ends = self._scaled(shape, canvas).xy[0], np.array(canvas[::-1])
                 if ((xy > -1) & (xy <= ends)).all():  # Tools allow a click on the very edge.
                     return np.clip(xy, 0, ends - 1)
-        patches = self._patches([shape for shape in shapes if shape.kind != "point"], canvas)
+        patches = self.patches([shape for shape in shapes if shape.kind != "point"], canvas)
         if not patches:
             return None
         largest = max(patches, key=lambda patch: patch.pixels.sum())
         return inner_point(largest.pixels) + np.array([largest.left, largest.top], np.float32)
 
-    def _patches(self, shapes: list[Shape], canvas: Size) -> list[Patch]:
+    def patches(self, shapes: list[Shape], canvas: Size) -> list[Patch]:
+        """The pixels of one object's parts. An outline outranks a box or a point beside it."""
         with parsing(self.source, self.format):
             patches = [self._scaled(shape, canvas).patch(canvas) for shape in _outlines(shapes) or shapes]
         return [patch for patch in patches if patch.pixels.any()]
@@ -164,7 +165,7 @@ class DrawnLabels(ImageLabels):
         return xy if self._turn is None or self.size is None else turn_points(xy, self._turn, self.size, pixels=pixels)
 
 
-def _outlines(shapes: list[Shape]) -> list[Shape]:
+def _outlines(shapes: Iterable[Shape]) -> list[Shape]:
     return [shape for shape in shapes if shape.kind in ("polygon", "bitmap")]
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 PICTURE_FOLDERS = ("images", "jpegimages", "frames", "photos", "pictures", "imgs", "img")
 
-_MASK_SUFFIX = re.compile(r"[-_.](masks?|labels?|gt|seg|instances?)$", re.IGNORECASE)
+# `mask_2` is more likely a second try than the mask of frame 2.
+_MASK_WORD = re.compile(r"[-_.](masks?|labels?|gt|seg|instances?)$|^mask[-_](?!\d{1,2}$)", re.IGNORECASE)
 _ROBOFLOW_SUFFIX = re.compile(r"_(jpe?g|png)\.rf\.\w+$", re.IGNORECASE)
 _CROP_SUFFIX = re.compile(
     r"([-_](crop|tile|patch)[-_]?\d+([-_]\d+)*|[-_][ixr]\d+[-_]?[jyc]\d+|(?<=\d)[-_]\d{1,3})$", re.IGNORECASE
@@ -19,14 +20,14 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def without_mask_suffix(name: str) -> str:
-    return _MASK_SUFFIX.sub("", name)
+def without_mask_word(name: str) -> str:
+    return _MASK_WORD.sub("", name)
 
 
 def frame_number(name: str, video: str) -> int | None:
     """5 for `00005`, `frame_5` or `<video>_5`. Other names that end in a number, like `citrus-1`, are not frames."""
     bare = fold(_ROBOFLOW_SUFFIX.sub("", name))
-    match = re.fullmatch(rf"(?:{re.escape(fold(video))}[-_ ])?(?:frame[-_ ]?)?(\d{{1,18}})", bare)
+    match = re.fullmatch(rf"(?:{re.escape(fold(video))}[-_ ]|(?:.*[-_ ])?frame[-_ ]?)?(\d{{1,18}})", bare)
     return int(match[1]) if match and bare != fold(video) else None
 
 
@@ -37,6 +38,11 @@ def source_of(name: str, folder: str) -> str:
         # Cameras number their photos like frames: DSC00123.
         return name if frame[1].isalpha() and frame[1].isupper() else frame[1] or folder
     return _CROP_SUFFIX.sub("", name) or name
+
+
+def are_frames(names: Iterable[str]) -> bool:
+    """Whether pictures are named as a video's frames are: `00005`, `frame_5`."""
+    return all(source_of(name, "") == "" for name in names)
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -11,7 +11,7 @@ from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS, read_drawn
-from vos.io.labels.names import fold, frame_number, listed, without_mask_suffix
+from vos.io.labels.names import are_frames, fold, frame_number, listed, without_mask_word
 from vos.io.labels.pictures import PictureFinder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.text import parsing
@@ -47,7 +47,7 @@ def read_labels(
 def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
     """All the labels among files that may also be notes, class lists and split files."""
     finder = PictureFinder(tree)
-    found = [_located(MaskLabels(name=without_mask_suffix(f.stem) or f.stem, source=f), finder) for f in tree.masks]
+    found = [_located(MaskLabels(name=without_mask_word(f.stem) or f.stem, source=f), finder) for f in tree.masks]
     unread: dict[Path, VosError] = {}
     for file in tree.texts:
         picture = finder.find(MaskLabels(name=file.stem, source=file))
@@ -82,7 +82,10 @@ def _finish(
 
 
 def _empty_pictures(found: Sequence[ImageLabels], finder: PictureFinder, texts: Collection[Path]) -> list[DrawnLabels]:
-    """YOLO and tables leave out pictures that have no fruit. But where most are left out, those were not labelled."""
+    """YOLO and tables leave out pictures that have no fruit. But where most are left out, those were not labelled.
+
+    Nor were the frames of a video, which people skip far more often than they find them empty.
+    """
     labelled = {labels.image for labels in found}
     # One YOLO file, read alone, says nothing of the pictures beside its own.
     examples = {
@@ -94,7 +97,7 @@ def _empty_pictures(found: Sequence[ImageLabels], finder: PictureFinder, texts: 
     for image, example in examples.values():
         pictures = finder.neighbours(image)
         rest = [picture for picture in pictures if picture not in labelled]
-        if 2 * len(rest) < len(pictures):
+        if 2 * len(rest) <= len(pictures) and not are_frames(picture.stem for picture in pictures):
             empty += [replace(example, name=picture.stem, image=picture, shapes=(), implied=True) for picture in rest]
     return empty
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
-from vos.io.labels.names import PICTURE_FOLDERS, fold, without_mask_suffix
+from vos.io.labels.names import PICTURE_FOLDERS, fold, without_mask_word
 from vos.io.output import OVERLAY, STATE
 from vos.io.video import VIDEO_SUFFIXES
 
@@ -65,28 +65,31 @@ def sort_images(folder: Path, files: list[Path]) -> tuple[list[Path], list[Path]
     """The pictures and the masks among one folder's files. Files that are named alike are judged by a few of them."""
     images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
     photos = {fold(file.stem) for file in images if file.suffix.lower() not in _LOSSLESS}
-    alike: dict[tuple[str, bool, bool], list[Path]] = defaultdict(list)
-    for file in images:
-        alike[file.suffix.lower(), without_mask_suffix(file.stem) != file.stem, fold(file.stem) in photos].append(file)
+    described = {fold(file.stem) for file in files if file.suffix.lower() in TEXT_SUFFIXES}
     masks = set()
-    for (suffix, named_so, has_photo), group in alike.items():
-        if named_so or (suffix in _LOSSLESS and has_photo):
+    undecided: dict[str, list[Path]] = defaultdict(list)
+    for file in images:
+        stem, suffix = fold(file.stem), file.suffix.lower()
+        if without_mask_word(stem) != stem or (suffix in _LOSSLESS and stem in photos):
+            masks.add(file)
+        elif stem not in described and fold(folder.name) not in PICTURE_FOLDERS:
+            undecided[suffix].append(file)
+    is_mask_folder = _MASK_FOLDER.fullmatch(fold(folder.name)) and not masks and len(undecided) == 1
+    for suffix, group in undecided.items():
+        if is_mask_folder or (suffix in _LOSSLESS and _look_like_masks(group)):
             masks.update(group)
-        elif fold(folder.name) not in PICTURE_FOLDERS:
-            in_mask_folder = _MASK_FOLDER.fullmatch(fold(folder.name)) and len(alike) == 1
-            samples = {group[0], group[len(group) // 2], group[-1]}
-            if in_mask_folder or (suffix in _LOSSLESS and 2 * sum(map(_looks_like_mask, samples)) >= len(samples)):
-                masks.update(group)
-    pictures = [file for file in images if file not in masks]
-    return pictures, [file for file in images if file in masks]
+    return [file for file in images if file not in masks], [file for file in images if file in masks]
 
 
-def _looks_like_mask(path: Path) -> bool:
+def _look_like_masks(files: list[Path]) -> bool:
     """Nearly every pixel of a mask is like its neighbour, and few of a photo's are."""
-    with suppress(VosError), open_image(path) as image:
-        if image.mode in ("1", "P"):
-            return True
-        pixels = np.atleast_3d(np.asarray(image))
-        changes = (pixels[:, 1:] != pixels[:, :-1]).any(2)
-        return bool(changes.sum() <= (0.1 if pixels.shape[2] > 1 else 0.3) * changes.size)
-    return False
+    votes = []
+    for file in {files[0], files[len(files) // 2], files[-1]}:
+        with suppress(VosError), open_image(file) as image:  # Whoever reads a damaged one reports it.
+            if image.mode in ("1", "P"):
+                votes.append(True)
+            else:
+                pixels = np.atleast_3d(np.asarray(image))
+                changes = (pixels[:, 1:] != pixels[:, :-1]).any(2)
+                votes.append(bool(changes.sum() <= (0.1 if pixels.shape[2] > 1 else 0.3) * changes.size))
+    return 2 * sum(votes) >= len(votes)

@@ -1,0 +1,50 @@
+"""`vos export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import console, show_progress
+from vos.core.text import printable
+
+
+def command(
+    results: Path,
+    /,
+    *,
+    out: Path,
+    format: Literal["coco", "mots"] = "coco",
+    category: str = "fruit",
+    image_suffix: str = ".jpg",
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Write results as COCO or MOTS.
+
+    Parameters
+    ----------
+    results
+        The --out folder of propagate, segment or run, or one sequence's folder in it.
+    out
+        A folder, or for COCO a .json file.
+    format
+        coco is one JSON file; mots is one text file a sequence.
+    category
+        The objects' class name in COCO.
+    image_suffix
+        How the pictures' file names end in COCO.
+    overwrite
+        Replace files that hold something else.
+    """
+    with show_progress() as progress:
+        files = vos.export_results(
+            results,
+            out,
+            format=format,
+            category=category,
+            image_suffix=image_suffix,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    console.print(printable(f"Wrote {files[0]}" if len(files) == 1 else f"Wrote {len(files)} files in {out}"))
