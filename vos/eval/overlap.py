@@ -7,9 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Mask
+from vos.io.regions import measure_regions
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+
+
+def ids_in(mask: Mask) -> Ints:
+    return np.array([region.id for region in measure_regions(mask)], np.int64)
 
 
 def pair_codes(truth: NDArray[Any], predicted: NDArray[Any]) -> Ints:

@@ -1,11 +1,11 @@
 """`vos.evaluate`: reads each pair of masks once, and sums up."""
 
 from collections.abc import Collection, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from multiprocessing import Pool
 from os import PathLike
 from pathlib import Path
 from signal import SIG_IGN, SIGINT, signal
@@ -15,9 +15,9 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
-from vos.core.types import Mask, Progress, no_progress
+from vos.core.types import Progress, no_progress
 from vos.eval.frame import FrameScore, score_frame
-from vos.eval.overlap import Ints
+from vos.eval.overlap import Ints, ids_in
 from vos.eval.pixels import ForegroundTally
 from vos.eval.protocol import score_objects
 from vos.eval.result import Evaluation, ObjectScore, SequenceScore
@@ -27,7 +27,6 @@ from vos.io.dataset import Dataset
 from vos.io.labels.names import listed
 from vos.io.masks import check_size
 from vos.io.masks.ids import Decoded, two_valued
-from vos.io.regions import measure_regions
 
 _SHOTS_A_TASK = 16
 
@@ -61,7 +60,7 @@ def evaluate(
                 frames.append(each.score)
                 pixels.add_measured(each.confusion, each.count_error)
                 progress("Scoring", pixels.pictures, len(shots))
-            objects = score_objects(pairing.name, _ids_in(load(pairing.first).ids), frames, settings)
+            objects = score_objects(pairing.name, load(pairing.first), frames, settings)
             sequences.append(SequenceScore(pairing.name, pairing.shots, objects, count_id_switches(frames)))
     objects = [each for sequence in sequences for each in sequence.objects]
     if not objects:
@@ -86,15 +85,8 @@ def _measure_all(shots: Sequence[Shot], settings: EvalSettings, workers: int) ->
         yield from map(measure, shots)
         return
     # Processes, since NumPy holds the interpreter's lock on arrays as small as boundaries. Ctrl-C is for the parent.
-    pool = ProcessPoolExecutor(workers, initializer=signal, initargs=(SIGINT, SIG_IGN))
-    try:
-        yield from pool.map(measure, shots, chunksize=_SHOTS_A_TASK)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _ids_in(mask: Mask) -> Ints:
-    return np.array([region.id for region in measure_regions(mask)], np.int64)
+    with Pool(workers, initializer=signal, initargs=(SIGINT, SIG_IGN)) as pool:
+        yield from pool.imap(measure, shots, chunksize=_SHOTS_A_TASK)
 
 
 def load_shot(shot: Shot) -> tuple[Decoded, Decoded]:
@@ -119,7 +111,7 @@ def _measure(shot: Shot, settings: EvalSettings) -> _Measured:
     score = score_frame(true_ids, predicted_ids, all_pairs=settings.late_objects or settings.task == "unsupervised")
     counts = len(score.overlap.truth_ids), len(score.overlap.predicted_ids)
     if settings.foreground:
-        counts = len(_ids_in(truth.instances())), len(_ids_in(predicted.instances()))
+        counts = len(ids_in(truth.instances())), len(ids_in(predicted.instances()))
     return _Measured(score, score.overlap.confusion - np.array([[ignored, 0], [0, 0]]), abs(counts[0] - counts[1]))
 
 

@@ -38,7 +38,7 @@ Source = Path | Decoded | MaskLabels | Drawn
 
 def load(source: Source) -> Decoded:
     if isinstance(source, Drawn):
-        return Decoded(source.labels.mask(source.size))
+        return Decoded(source.labels.mask(source.size), numbered=False)
     if isinstance(source, MaskLabels):
         decoded = decode_mask(source.path)
         return Decoded(np.minimum(decoded.ids, 1), decoded.void) if source.merged else decoded

@@ -27,6 +27,8 @@ class Decoded:
     """The pixels that the labeller left undecided, if there are any."""
     binary: bool = False
     """Whether the file only tells objects from background."""
+    numbered: bool = True
+    """False where the ids are ours, made from colours or shapes, so that a gap among them means nothing."""
 
     def instances(self) -> Mask:
         """The ids or, of a two-valued mask, one id a blob."""
@@ -144,4 +146,4 @@ def _by_colour(picture: soft.Picture) -> Decoded:
     ids = np.zeros(picture.shape, np.uint16)
     ids[painted] = np.array(colour_ids(colours.tolist()), np.uint16)[which]
     decoded = with_void(ids)
-    return Decoded(as_ids(decoded.ids), decoded.void)
+    return Decoded(as_ids(decoded.ids), decoded.void, numbered=False)
