@@ -15,10 +15,16 @@ if TYPE_CHECKING:
     from vos.io.masks import write_mask as write_mask
     from vos.io.video import Video as Video
     from vos.pipeline.propagation import propagate_to as propagate_to
+    from vos.pipeline.segmenting import segment_to as segment_to
     from vos.propagate.propagator import Propagator as Propagator
+    from vos.segment.model import FrameModel as FrameModel
+    from vos.segment.training import train as train
 
 # Loaded on first use, so that `import vos` and scoring never pay for torch.
 _HOMES = {
+    "FrameModel": "vos.segment.model",
+    "segment_to": "vos.pipeline.segmenting",
+    "train": "vos.segment.training",
     "Prediction": "vos.core.types",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",

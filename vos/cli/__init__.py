@@ -14,9 +14,12 @@ from vos.core.text import printable
 
 # Each is the function `command` in the module of that name, which imports heavy libraries only once it is called.
 COMMANDS: tuple[str, ...] = (
+    "demo",
     "propagate",
     "eval",
     "frames",
+    "train",
+    "segment",
     "check",
     "export",
 )

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vos.cli.console import console
+from vos.core.text import printable
 
 if TYPE_CHECKING:
     from vos.training import Summary
@@ -21,4 +22,4 @@ def print_summary(summary: "Summary") -> None:
     else:
         scores = f"{summary.first_score:.4g} before, {summary.best_score:.4g} at step {summary.best_step}"
         console.print(f"{summary.score_name}: {scores}, whose weights are kept.")
-    console.print(f"Weights, curves and settings are in {summary.folder}")
+    console.print(printable(f"Weights, curves and settings are in {summary.folder}"))

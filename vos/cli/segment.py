@@ -1,0 +1,62 @@
+"""`vos segment`."""
+
+from pathlib import Path
+from statistics import mean
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import console, show_progress
+from vos.core.settings.segment import SegmentSettings
+from vos.core.text import printable
+
+if TYPE_CHECKING:
+    from vos.pipeline.segmenting import SegmentResult
+
+
+def command(
+    source: Path,
+    /,
+    *,
+    model: Path,
+    out: Path,
+    split: str | None = None,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    config: Path | None = None,
+    settings: Annotated[SegmentSettings | None, Parameter(name="*")] = None,
+) -> None:
+    """Find and count the fruit in each photo or frame, with a frame model alone.
+
+    Parameters
+    ----------
+    source
+        A photo, a video, a folder of either, or a data set.
+    model
+        The run folder of `vos train`.
+    out
+        The folder for masks, counts and overlays.
+    split
+        The data set's split.
+    overwrite
+        Replace the results of a different command.
+    config
+        A TOML file of settings. Flags win over it.
+    """
+    with show_progress() as progress:
+        options = {"split": split, "overwrite": overwrite, "config": config, "settings": settings}
+        results = vos.segment_to(source, out, model=model, progress=progress, **options)
+    for result in results:
+        console.print(printable(_describe(result)))
+    console.print(printable(f"Masks and counts are in {out}"))
+    if any(result.is_video for result in results):
+        console.print("Each frame is counted on its own. `vos run` counts each fruit once over a whole video.")
+
+
+def _describe(result: "SegmentResult") -> str:
+    counts = list(result.counts.values())
+    if result.is_video:
+        found = f"{mean(counts):.1f} fruit a frame over {len(counts)} frames, {max(counts)} at most"
+    else:
+        found = f"{sum(counts)} fruit in {len(counts)} photo{'' if len(counts) == 1 else 's'}"
+    return f"{result.name}: {found}{' (already done)' if result.skipped else ''}."

@@ -1,0 +1,46 @@
+"""`vos train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import show_progress
+from vos.cli.training import print_summary
+from vos.core.settings.segment import TrainSettings
+
+
+def command(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    split: str | None = None,
+    val: str | None = None,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    config: Path | None = None,
+    settings: Annotated[TrainSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+) -> None:
+    """Train a frame model from masks or from points.
+
+    Parameters
+    ----------
+    data
+        A folder of photos or videos with their labels, a label file, or a data set.
+    out
+        The run folder.
+    split
+        The split to train on. By default `train`, if there is one.
+    val
+        A split, or other labelled data, by which to choose the best weights. By default some of DATA is held out.
+    overwrite
+        Replace a different or finished run.
+    config
+        A TOML file of settings. Flags win over it.
+    """
+    with show_progress() as progress:
+        summary = vos.train(
+            data, out, split=split, val=val, settings=settings, config=config, overwrite=overwrite, progress=progress
+        )
+    print_summary(summary)

@@ -1,0 +1,84 @@
+"""Settings of the frame models."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vos.core.settings.base import Device, Precision, Settings
+from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
+
+Network = Literal["unet", "fcn", "pspnet", "deeplabv3"]
+FruitSize = Annotated[float, Field(ge=3, le=5000)]
+
+
+class TrainSettings(TrainingSettings):
+    """How a frame model is trained."""
+
+    labels: Literal["auto", "masks", "points"] = "auto"
+    """What to learn from. auto takes masks if every fruit has an outline; points reduces each outline to a point."""
+    classes: tuple[str, ...] | None = None
+    """The classes that count as fruit, by name. By default, all."""
+    holdout: Share = 0.15
+    """The share of the pictures kept for validation, by whole photo or video, when no validation set is given."""
+    fruit_size: FruitSize | None = None
+    """A typical fruit's width in the pictures, in pixels. By default it is measured."""
+
+    network: Network = "unet"
+    """The decoder."""
+    encoder: str = "resnet18.a1_in1k"
+    """A timm name or a weights folder."""
+    pretrained: bool = True
+    """Start from the encoder's published weights."""
+    stride: Literal[8, 16, 32] = 16
+    """The encoder is cut off after its stage of this stride."""
+    dilated: bool = False
+    """Dilate the encoder's stages past stride 8, as PSPNet and DeepLabv3 were published. Slower."""
+    width: Annotated[int, Field(ge=4, le=512)] = 24
+    """The channels of the decoder's narrowest layer."""
+
+    steps: Count = 1500
+    """How many batches to learn from."""
+    probes: Count = 4
+    """How many times the model is scored, besides once before training."""
+    learning_rate: Positive = 3e-3
+    """The decoder's rate at the top of the schedule."""
+    encoder_rate: Weight = 0.3
+    """The encoder's learning rate, as a share of the decoder's."""
+    batch_size: Annotated[int, Field(ge=2)] = 12
+    """Crops a step, in each process."""
+    crop: Annotated[int, Field(ge=64, le=2048, multiple_of=8)] = 128
+    """The side of a crop, once the pictures are scaled to make a fruit 12 to 48 pixels wide."""
+    augment: bool = True
+    """Vary scale, angle and exposure, blur, and paste leaves in front. Crops are flipped in any case."""
+
+    dice_weight: Weight = 1.0
+    """From masks: the Dice loss, beside binary cross-entropy."""
+    centre_weight: Weight = 0.25
+    """The outputs that tell one fruit from the next. With 0, fruit are told apart by shape alone."""
+    point_loss: Literal["triple-s", "lc-fcn"] = "triple-s"
+    """From points: the method. lc-fcn is a baseline that uses none of the weights."""
+    watershed: Literal["image", "prediction"] = "image"
+    """Triple-S: what the selective watershed floods. The paper floods the prediction."""
+    point_weight: Weight = 0.1
+    """Triple-S: the loss at fruit and background points."""
+    split_weight: Weight = 1.0
+    """Triple-S: the loss on the selective watershed's regions."""
+    convexity_weight: Weight = 1.0
+    """Triple-S: the prior that blobs are convex."""
+    circularity_weight: Weight = 0.1
+    """Triple-S: the prior that blobs are round."""
+    count_weight: Weight = 0.0
+    """Triple-S: the loss on the number of blobs."""
+
+
+class SegmentSettings(Settings):
+    """How a frame model is applied."""
+
+    fruit_size: FruitSize | None = None
+    """A typical fruit's width in these pictures, in pixels, if it is far from that in the training pictures."""
+    overlay: bool = True
+    """Draw the masks over the photos, or into a video."""
+    device: Device = "auto"
+    """auto, cpu, mps, cuda or cuda:N."""
+    precision: Precision = "auto"
+    """auto uses bf16 only where the hardware is faster for it."""

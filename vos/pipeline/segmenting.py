@@ -1,0 +1,188 @@
+"""The job behind `vos segment`: photos or videos in; masks, counts and overlays out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vos.core.errors import VosError
+from vos.core.settings.segment import SegmentSettings
+from vos.core.types import Frame, PathArg, Prediction, Progress, no_progress
+from vos.io.background import read_ahead, write_behind
+from vos.io.digest import digest_files, digest_model
+from vos.io.images import image_size, list_entries, read_image, write_image
+from vos.io.labels.names import fold, source_of
+from vos.io.labels.tree import sort_images
+from vos.io.output import SequenceOutput
+from vos.io.overlay import draw_overlay
+from vos.io.predictions import PredictionFolder
+from vos.io.regions import measure_regions
+from vos.io.tables import write_csv
+from vos.io.video import VIDEO_SUFFIXES, Video, video_name
+from vos.pipeline.batch import run_each
+from vos.pipeline.finishing import COLUMNS, write_overlay
+from vos.pipeline.sources import Source, find_sources
+from vos.segment import FrameModel
+
+
+@dataclass(frozen=True)
+class SegmentResult:
+    """Where the results for one video or one folder of photos are. Ids and counts hold for one frame only."""
+
+    name: str
+    masks: Path
+    table: Path
+    """The CSV file of `counts`."""
+    counts: dict[str, int]
+    """By the name of the frame or photo."""
+    is_video: bool
+    skipped: bool
+    """Whether the same command had finished it before."""
+
+
+@dataclass(frozen=True)
+class _Pictures:
+    """A video's frames, or photos, which may differ in size."""
+
+    name: str
+    files: Sequence[Path]
+    names: Sequence[str]
+    read: Callable[[Iterable[int]], Iterator[Frame]]
+    video: Video | None = None
+
+    @classmethod
+    def of_video(cls, name: str, video: Video) -> "_Pictures":
+        return cls(name, video.files, video.frame_names, video.read, video)
+
+    @classmethod
+    def of_files(cls, name: str, files: Sequence[Path]) -> "_Pictures":
+        names = [file.stem for file in files]
+        if len(set(map(fold, names))) < len(names):
+            remedy = "Rename one: masks are named after their photos."
+            raise VosError("holds photos whose names differ only in suffix or case", remedy, path=files[0].parent)
+        is_footage = len(files) > 1 and {source_of(stem, name) for stem in names} <= {name}
+        if is_footage and sort_images(files[0].parent, list_entries(files[0].parent)) == (list(files), []):
+            video = Video(files[0].parent)
+            if all(image_size(file) == video.size for file in files):
+                return cls.of_video(name, video)
+        return cls(name, files, names, lambda positions: (read_image(files[at]) for at in positions))
+
+
+def segment_to(
+    source: PathArg,
+    out: PathArg,
+    *,
+    model: PathArg,
+    split: str | None = None,
+    overwrite: bool = False,
+    config: PathArg | None = None,
+    settings: SegmentSettings | None = None,
+    progress: Progress = no_progress,
+    **values: Any,
+) -> list[SegmentResult]:
+    """Apply the frame model in the run folder `model` to a photo, a video, a folder of either, or a data set.
+
+    `values` are fields of `SegmentSettings`, such as `fruit_size=80` or `overlay=False`.
+    """
+    chosen, path = SegmentSettings.load(config, settings, **values), Path(source)
+    segmenter = FrameModel(model, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
+    recipe = {"command": "segment", "model": digest_model(model)} | chosen.model_dump(
+        include={"fruit_size", "precision"}
+    )
+    job = _Job(segmenter, Path(out), recipe, chosen.overlay, overwrite)
+    entries = list_entries(path) if path.is_dir() and split is None else []
+    has_videos = any(entry.suffix.lower() in VIDEO_SUFFIXES for entry in entries)
+    photos = [] if has_videos else sort_images(path, entries)[0]
+
+    def work(found: Source, report: Progress) -> SegmentResult:
+        if photos:
+            return job.run(_Pictures.of_files(found.name, photos), report)
+        video, labels = found.open()
+        if video.reader != "pillow":
+            return job.run(_Pictures.of_video(found.name, video), report)
+        pictures = _Pictures.of_files(found.name, video.files)
+        if split and not pictures.video:  # The splits' photos may share one folder.
+            pictures = _Pictures.of_files(found.name, [video.files[position] for position in labels])
+        return job.run(pictures, report)
+
+    folder = Source(video_name(path), lambda: (Video(path), {}))
+    return run_each([folder] if photos else find_sources(path, out=out, split=split), work, progress)
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: FrameModel
+    out: Path
+    recipe: dict[str, Any]
+    overlay: bool
+    overwrite: bool
+
+    def run(self, pictures: _Pictures, progress: Progress) -> SegmentResult:
+        output = SequenceOutput(self.out, pictures.name)
+        masks = PredictionFolder(output.folder, pictures.names)
+        table = self.out / f"{output.name}.counts.csv"
+        drawn = [self.out / f"{output.name}.{name}.overlay.jpg" for name in pictures.names]
+        overlays = ([output.overlay] if pictures.video else drawn) if self.overlay else []
+        recipe = self.recipe | {"pictures": [digest_files(pictures.files), pictures.names[0], pictures.names[-1]]}
+        files = [*masks.paths, table, output.table, *overlays]
+        with output.claim(recipe, files, inputs=pictures.files, overwrite=self.overwrite):
+            if not (skipped := output.finished):
+                self._segment(pictures, masks, progress)
+                counts = _write_objects(output.table, pictures, masks)
+                write_csv(
+                    table, ("frame", "name", "count"), zip(range(len(masks)), pictures.names, counts, strict=True)
+                )
+                if overlays:
+                    _draw(overlays, pictures, masks, counts, progress)
+                output.finish({"counts": counts})
+        named = dict(zip(pictures.names, output.summary["counts"], strict=True))
+        return SegmentResult(output.name, output.folder, table, named, pictures.video is not None, skipped)
+
+    def _segment(self, pictures: _Pictures, masks: PredictionFolder, progress: Progress) -> None:
+        todo = sorted(masks.missing())
+        with closing(read_ahead(pictures.read(todo))) as frames, write_behind() as writer:
+            for index, frame in zip(todo, frames, strict=True):
+                progress(pictures.name, index, len(masks))
+                writer.submit(masks.save, self._predict(frame, index))
+
+    def _predict(self, frame: Frame, index: int) -> Prediction:
+        maps = self.model.maps(frame)
+        mask = maps.instances()
+        inside = mask > 0
+        means = np.bincount(mask[inside], maps.probability[inside])[1:] / np.bincount(mask[inside])[1:]
+        return Prediction(mask, dict(enumerate(means.tolist(), 1)), index=index)
+
+
+def _write_objects(path: Path, pictures: _Pictures, masks: PredictionFolder) -> list[int]:
+    """Write a row for each fruit, and return each picture's count."""
+    counts: list[int] = []
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for name, found in zip(pictures.names, masks, strict=True):
+            seconds = round(pictures.video.times[found.index], 3) if pictures.video else None
+            regions = measure_regions(found.mask)
+            counts.append(len(regions))
+            for region in regions:
+                place = region._replace(x=round(region.x, 1), y=round(region.y, 1))
+                yield found.index, name, seconds, *place, found.confidence.get(region.id)
+
+    write_csv(path, COLUMNS, rows())
+    return counts
+
+
+def _draw(
+    paths: list[Path], pictures: _Pictures, masks: PredictionFolder, counts: list[int], progress: Progress
+) -> None:
+    def caption(index: int) -> str:
+        return f"{counts[index]} fruit"
+
+    todo = [index for index, path in enumerate(paths) if not path.exists()]
+    if pictures.video and todo:
+        write_overlay(paths[0], pictures.video, masks, caption=caption, progress=progress)
+        return
+    for index, frame in zip(todo, pictures.read(todo), strict=True):
+        progress(f"{pictures.name}: overlays", index, len(paths))
+        write_image(paths[index], draw_overlay(frame, masks.load(index).mask, caption=caption(index)))

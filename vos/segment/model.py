@@ -1,0 +1,107 @@
+"""A trained frame model, and its description on disk."""
+
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+from scipy.special import expit
+
+from vos.core.errors import VosError
+from vos.core.settings.base import Device, Precision
+from vos.core.settings.segment import SegmentSettings
+from vos.core.types import Frame, Mask, PathArg, Probability
+from vos.io.images import MAX_PIXELS
+from vos.nn.device import Compute
+from vos.nn.weights import DESCRIPTION, load_weights, read_config
+from vos.segment.instances import THRESHOLD, FruitMaps
+from vos.segment.network import CELL, CENTRE, FRUIT, OFFSET, OFFSET_UNIT, Architecture, FrameNetwork
+from vos.segment.signatures import is_among
+from vos.segment.tiling import run_tiled
+
+KIND = "segmenter"
+
+
+class Description(BaseModel):
+    """The `config` of a frame model's `model.json`."""
+
+    architecture: Architecture
+    labels: str
+    """What it learnt from: masks or points."""
+    fruit_size: float = Field(gt=0, allow_inf_nan=False)
+    """A typical fruit's width in the training pictures, in pixels."""
+    working_size: float = Field(gt=0, le=1000)
+    """Pictures are scaled to make a typical fruit this wide."""
+    has_centres: bool
+    threshold: float = THRESHOLD
+    """The height of the centre peaks that gave the truest counts."""
+    trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
+    """Perceptual signatures of the pictures that gradients came from: all, or an even sample of a large set."""
+
+
+class FrameModel:
+    """Finds fruit in single frames or photos of any size, with the model that `vos train` left in `run`.
+
+    Give `fruit_size`, a typical fruit's width in pixels, if it is far from that in the training pictures.
+    """
+
+    def __init__(
+        self, run: PathArg, *, device: Device = "auto", precision: Precision = "auto", fruit_size: float | None = None
+    ) -> None:
+        settings = SegmentSettings.load(device=device, precision=precision, fruit_size=fruit_size)
+        try:
+            self.description = Description.model_validate(read_config(run, KIND))
+        except ValidationError as error:
+            raise VosError("is damaged", "Copy it again, or train again.", path=Path(run) / DESCRIPTION) from error
+        self.fruit_size = settings.fruit_size or self.description.fruit_size
+        self.compute = Compute.choose(settings.device, settings.precision)
+        self.network = FrameNetwork(self.description.architecture)
+        load_weights(run, self.network)
+        self.network.to(self.compute.device).eval()
+
+    def __call__(self, frame: Frame) -> Probability:
+        """The probability that each pixel shows fruit."""
+        return self.maps(frame).probability
+
+    def instances(self, frame: Frame) -> Mask:
+        """One id a fruit, from 1 to the count."""
+        return self.maps(frame).instances()
+
+    def was_trained_on(self, frame: Frame) -> bool:
+        """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
+        return is_among(frame, self.description.trained_on)
+
+    def maps(self, frame: Frame) -> FruitMaps:
+        """One pass of the network, from which both `.probability` and `.instances()` come."""
+        if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
+            raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
+        return predict(self.network, self.description, self.compute, frame, self.fruit_size)
+
+
+def load_segmenter(run: PathArg, *, device: Device = "auto", precision: Precision = "auto") -> FrameModel:
+    return FrameModel(run, device=device, precision=precision)
+
+
+def predict(network: FrameNetwork, about: Description, compute: Compute, frame: Frame, fruit_size: float) -> FruitMaps:
+    """Apply a network in eval mode to a frame whose fruit are about `fruit_size` pixels wide."""
+    scaled = rescale(frame, about.working_size / fruit_size)
+    maps = run_tiled(network, scaled, compute)
+    # An odd side ends in half a cell, which must not stretch the rest.
+    covered = [round(maps.shape[axis + 1] * CELL * frame.shape[axis] / scaled.shape[axis]) for axis in (1, 0)]
+    logits = cv2.resize(maps[FRUIT], covered)[: frame.shape[0], : frame.shape[1]]
+    return FruitMaps(
+        probability=expit(logits),
+        fruit_size=fruit_size,
+        threshold=about.threshold,
+        centres=expit(maps[CENTRE]) if about.has_centres else None,
+        offsets=maps[OFFSET] * OFFSET_UNIT if about.has_centres else None,
+    )
+
+
+def rescale(frame: Frame, scale: float) -> Frame:
+    height, width = (max(1, round(side * scale)) for side in frame.shape[:2])
+    if height * width > MAX_PIXELS:
+        problem = f"the fruit are so small that a picture would be enlarged to {width}×{height} pixels"
+        raise VosError(problem, "Check --fruit-size, or cut the pictures into parts.")
+    return cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)

@@ -1,0 +1,76 @@
+"""The frame network: a timm encoder, a decoder, and four output maps at half resolution."""
+
+import math
+from typing import Any
+
+import timm
+import torch
+from pydantic import BaseModel, Field
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vos.core.errors import VosError
+from vos.core.settings.segment import Network
+from vos.nn.backbones import architecture, load_backbone
+from vos.segment.decoders import DECODERS
+
+CELL = 2
+"""The side of an output cell, in pixels."""
+OFFSET_UNIT = 8
+"""Offsets come out in units of this many cells, which keeps them near 1."""
+FRUIT, CENTRE, OFFSET = 0, 1, slice(2, 4)
+"""The output channels: two logits, then the (x, y) from a cell to its fruit's centre."""
+
+
+class Architecture(BaseModel, frozen=True):
+    """All that is needed to rebuild a network. `TrainSettings` describes the fields."""
+
+    network: Network
+    encoder: str
+    stride: int = Field(ge=8, le=32)
+    dilated: bool
+    width: int = Field(ge=4, le=512)
+    crop: int = Field(ge=64, le=2048)
+
+
+class FrameNetwork(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, shape: Architecture, *, pretrained: str | None = None) -> None:
+        """`pretrained` is the name or folder of the encoder's starting weights."""
+        super().__init__()
+        name = architecture(shape.encoder)
+        source = timm.models.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
+        self.fixed_size = shape.crop if source.fixed_input_size else None
+        """The only side that the encoder takes, as with most transformers."""
+        options: dict[str, Any] = {"features_only": True, "img_size": self.fixed_size}
+        try:
+            stages = timm.create_model(name, **options).feature_info
+            kept = [i for i, step in zip(stages.out_indices, stages.reduction(), strict=True) if step <= shape.stride]
+            options |= {"out_indices": kept, "output_stride": 8 if shape.dilated else None}
+            self.encoder = load_backbone(pretrained, **options) if pretrained else timm.create_model(name, **options)
+            info: Any = self.encoder.feature_info
+            self.strides = [2 ** round(math.log2(step)) for step in info.reduction()]
+            channels = dict(zip(self.strides, info.channels(), strict=True))
+            self.decoder = DECODERS[shape.network](channels, shape.width, shape.crop)
+        except (RuntimeError, TypeError, ValueError, AssertionError) as error:
+            remedy = "Try --stride 32, --no-dilated or a --crop that it takes, or choose another --encoder."
+            raise VosError(f"'{name}' gives no feature maps with these settings ({error})", remedy) from error
+        self.head = nn.Conv2d(self.decoder.channels, 4, 3, padding=1)
+        # Fruit is rare and centres rarer: starting there saves the first hundred steps.
+        self.head.bias = nn.Parameter(torch.tensor([-2.0, -4.0, 0.0, 0.0]))
+        self.register_buffer("mean", torch.tensor(source.mean).view(3, 1, 1))
+        self.register_buffer("std", torch.tensor(source.std).view(3, 1, 1))
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Map (B, 3, H, W) RGB in [0, 1] to (B, 4, H / 2, W / 2)."""
+        height, width = images.shape[-2:]
+        levels = self.encoder((images - self.mean) / self.std)
+        if getattr(self.encoder, "output_fmt", None) == "NHWC":
+            levels = [level.permute(0, 3, 1, 2) for level in levels]
+        maps = self.head(self.decoder(dict(zip(self.strides, levels, strict=True)), (height, width)))
+        return F.interpolate(maps.float(), (height // CELL, width // CELL), mode="bilinear")

@@ -1,0 +1,78 @@
+"""Scores a network on whole pictures while it trains, tunes its counting, and draws what it finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from vos.core.types import Frame
+from vos.eval.pixels import ForegroundTally
+from vos.io.dataset import LabelledImage
+from vos.io.overlay import draw_overlay
+from vos.segment.examples import Example, Examples
+from vos.segment.instances import THRESHOLD, FruitMaps
+
+PIXELS = 12_000_000
+"""A probe looks at about this much, so that it takes seconds on any data set."""
+THRESHOLDS = np.geomspace(0.03, 0.6, 14)
+ENOUGH_FRUIT = 200
+PANEL = 720
+
+
+class Validation:
+    """From points, the truth here is the regions grown from the points: no outline chooses a checkpoint."""
+
+    def __init__(
+        self,
+        held_out: Sequence[LabelledImage],
+        training: Sequence[LabelledImage],
+        examples: Examples,
+        predict: Callable[[Frame], FruitMaps],
+    ) -> None:
+        self.training, self.examples, self.predict = training, examples, predict
+        self.held_out = self._sample(held_out)
+
+    def iou(self) -> float:
+        tally = ForegroundTally()
+        for example in self.held_out:
+            tally.add(example.ids, (self.predict(example.frame).probability > 0.5).view(np.uint8))
+        return tally.iou
+
+    def best_threshold(self) -> float:
+        """The height of centre peaks that counts best. Training pictures help where few fruit are held out."""
+        few = sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT
+        errors = np.zeros(len(THRESHOLDS))
+        for example in self.held_out + (self._sample(self.training) if few else []):
+            maps = self.predict(example.frame)
+            counts = [int(replace(maps, threshold=threshold).instances().max()) for threshold in THRESHOLDS]
+            errors += np.abs(np.array(counts) - len(example.points))
+        # Neighbours share in the verdict, and a tie goes to the default.
+        smooth = np.convolve(np.pad(errors, 1, mode="edge"), [1, 2, 1], mode="valid")
+        return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
+
+    def picture(self) -> Frame:
+        """Labels on the left and predictions on the right, for the pictures with the most fruit."""
+        rows = []
+        shown = self.held_out or self._sample(self.training)
+        for example in sorted(shown, key=lambda example: -len(example.points))[:4]:
+            found = self.predict(example.frame).instances()
+            size = PANEL, max(1, round(PANEL * found.shape[0] / found.shape[1]))
+            frame = cv2.resize(example.frame, size, interpolation=cv2.INTER_AREA)
+            panels = {f"labels: {len(example.points)}": example.ids, f"found: {found.max()}": found}
+            masks = {text: cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST) for text, ids in panels.items()}
+            rows.append(np.hstack([draw_overlay(frame, mask, caption=text) for text, mask in masks.items()]))
+        return np.vstack(rows)
+
+    def _sample(self, images: Sequence[LabelledImage]) -> list[Example]:
+        chosen: list[Example] = []
+        pixels = 0
+        for position in np.random.default_rng(0).permutation(len(images)):
+            example = self.examples.read(images[position])
+            # Past the budget, go on only until there is a fruit to score.
+            if pixels < PIXELS or len(example.points):
+                chosen.append(example)
+                pixels += example.ids.size
+            if pixels >= PIXELS and any(len(example.points) for example in chosen):
+                break
+        return chosen
