@@ -23,10 +23,12 @@ from filelock import FileLock, Timeout
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.atomic import PARTIAL, write_text
+from vos.io.images import IMAGE_SUFFIXES
 
 FORMAT = 1
 STATE = ".vos"
 OVERLAY = ".overlay.mp4"
+_ELSEWHERE = "Give another --out."
 
 
 class SequenceOutput:
@@ -67,9 +69,8 @@ class SequenceOutput:
             try:
                 self.record.parent.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(self.record.with_name("lock"), timeout=0))
-                self._prepare(
-                    json.loads(json.dumps({"release": version("citrus-vos"), **recipe})), files, inputs, overwrite
-                )
+                as_stored = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
+                self._prepare(as_stored, files, list(inputs), overwrite)
             except Timeout as error:
                 remedy = "Wait for it to end, or give another --out."
                 raise VosError("is being written by another command", remedy, path=self.folder) from error
@@ -84,20 +85,13 @@ class SequenceOutput:
         self._save()
         self._clear_scratch()
 
-    def _prepare(
-        self, recipe: dict[str, Any], files: Collection[Path], inputs: Iterable[Path], overwrite: bool
-    ) -> None:
+    def _prepare(self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], overwrite: bool) -> None:
         old = self._load()
         planned = {file.relative_to(self.root).as_posix() for file in files}
         if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
-            raise VosError(
-                f"would lead outside the sequence's folder ({stray!r})", "Give another --out.", path=self.root
-            )
+            raise VosError(f"{stray!r} would lead outside the sequence's folder", _ELSEWHERE, path=self.root)
         ours = {name for name in old["files"] if (self.root / name).exists()}
-        if foreign := next((name for name in sorted(planned - ours) if (self.root / name).exists()), None):
-            raise VosError(
-                "exists, and vos did not write it", "Move it, or give another --out.", path=self.root / foreign
-            )
+        self._check_free([self.root / name for name in sorted(planned - ours)], inputs)
         if old["recipe"] != recipe:
             if ours:
                 self._check_replaceable(old["recipe"], recipe, ours, inputs, overwrite)
@@ -113,6 +107,15 @@ class SequenceOutput:
             self._clear_scratch()
         else:
             self._save()
+
+    def _check_free(self, new: list[Path], inputs: list[Path]) -> None:
+        # Masks among the frames would be read as frames from then on.
+        stems, folder = {path.stem for path in new}, self.folder.resolve()
+        twins = {path.parent for path in inputs if path.stem in stems and path.suffix.lower() in IMAGE_SUFFIXES}
+        if any(parent.resolve() == folder for parent in twins):
+            raise VosError("holds the input images, and the results would go there too", _ELSEWHERE, path=self.folder)
+        if foreign := next(filter(Path.exists, new), None):
+            raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=foreign)
 
     def _check_replaceable(
         self, old: dict[str, Any], new: dict[str, Any], ours: set[str], inputs: Iterable[Path], overwrite: bool
@@ -142,7 +145,7 @@ class SequenceOutput:
                 raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=self.record)
             return {key: type(empty)(stored[key]) for key, empty in blank.items()}
         except (ValueError, KeyError, TypeError) as error:
-            raise VosError("is damaged", "Give another --out.", path=self.record) from error
+            raise VosError("is damaged", _ELSEWHERE, path=self.record) from error
 
     def _save(self) -> None:
         record = {"format": FORMAT, "finished": self.finished, "summary": self.summary, **self._stored}

@@ -13,6 +13,9 @@ from vos.io.atomic import write_text
 from vos.io.images import write_image
 from vos.io.masks import write_mask
 
+SPLIT_FILE = "ImageSets/2017/val.txt"
+"""Written last, so a data set that has it is whole."""
+
 _FINE = 4  # OpenCV draws with this many bits below the pixel.
 _PEELS = np.array([(247, 140, 22), (250, 165, 30), (240, 120, 18), (238, 190, 48)], np.float32)
 
@@ -92,7 +95,7 @@ def write_orchard(
         for position, (frame, mask) in enumerate(clip):
             write_image(Path(root, "JPEGImages", "480p", name, f"{position:05d}.jpg"), frame)
             write_mask(Path(root, "Annotations", "480p", name, f"{position:05d}.png"), mask)
-    write_text(Path(root, "ImageSets", "2017", "val.txt"), "".join(f"{name}\n" for name in names))
+    write_text(Path(root, SPLIT_FILE), "".join(f"{name}\n" for name in names))
 
 
 def _sway(rng: np.random.Generator, reach: float) -> tuple[float, float, float]:

@@ -8,7 +8,7 @@ from vos.core.errors import VosError
 from vos.core.settings.job import JobSettings
 from vos.core.types import Mask
 from vos.io.labels import ImageLabels
-from vos.io.masks import as_ids
+from vos.io.masks.ids import as_ids
 from vos.io.video import Video
 from vos.propagate.plan import Plan
 

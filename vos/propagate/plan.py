@@ -9,7 +9,8 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.job import Direction
 from vos.core.types import Mask
-from vos.io.masks import as_ids, check_size
+from vos.io.masks import check_size
+from vos.io.masks.ids import as_ids
 from vos.io.video import Video
 
 

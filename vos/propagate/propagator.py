@@ -14,7 +14,8 @@ from vos.core.settings.base import Device
 from vos.core.settings.job import Direction
 from vos.core.settings.propagate import Preset, PropagateSettings
 from vos.core.types import Frame, Mask, PathArg, Prediction
-from vos.io.masks import as_ids, check_size
+from vos.io.masks import check_size
+from vos.io.masks.ids import as_ids
 from vos.io.video import Video
 from vos.propagate.plan import Plan
 from vos.propagate.schedule import Schedule

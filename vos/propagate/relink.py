@@ -4,7 +4,8 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.types import Mask
-from vos.io.masks import MAX_ID, as_ids
+from vos.io.masks import MAX_ID
+from vos.io.masks.ids import as_ids
 from vos.propagate.plan import ids_in
 
 _LEAST_IOU = 0.05  # Low, because a correction is drawn exactly where the tracker has drifted.

@@ -11,7 +11,7 @@ import numpy as np
 from vos.core.protocols import Tracker
 from vos.core.types import Frame, Mask, Prediction
 from vos.io.background import read_ahead
-from vos.io.masks import as_ids
+from vos.io.masks.ids import as_ids
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.propagate.plan import Plan, ids_in

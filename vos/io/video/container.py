@@ -19,6 +19,7 @@ MEND = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE
 def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """Open the first video stream. A fault in decoding inside the block becomes a `VosError` too."""
     try:
+        _check_whole(path)
         # An absolute path is never taken for a URL, and a playlist inside the file may not name one.
         options = {"protocol_whitelist": "file"}
         with av.open(str(path.absolute()), container_options=options, metadata_errors="ignore") as container:
@@ -38,7 +39,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise VosError("is empty, cut short, damaged or not a video", MEND, path=path) from error
 
 
-def check_whole(path: Path) -> None:
+def _check_whole(path: Path) -> None:
     """Refuse an MP4, MOV, AVI or Matroska file that is shorter than its own structure says.
 
     FFmpeg just stops early on these. Bytes are compared, since whole files often state a wrong number of frames.

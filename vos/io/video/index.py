@@ -14,7 +14,7 @@ import numpy as np
 from av.container import InputContainer
 
 from vos.core.errors import VosError
-from vos.io.video.container import MEND, check_whole, open_stream
+from vos.io.video.container import MEND, open_stream
 
 _ONE_FRAME_A_PACKET = {"h264", "hevc", "vp9", "av1", "mjpeg", "prores", "ffv1", "mpeg4"}
 
@@ -73,7 +73,6 @@ def decode(stream: av.VideoStream, packet: av.Packet, number: int) -> list[av.Vi
 def scan(path: Path) -> FileIndex:
     """Read through the packets once. Only a file with unusable timestamps is decoded as well."""
     with open_stream(path) as (container, stream):
-        check_whole(path)
         table: list[_Packet] = []
         first: list[av.VideoFrame] = []
         for number, packet in enumerate(packets(container, stream)):

@@ -1,0 +1,97 @@
+import json
+
+import pytest
+
+from vos import VosError
+from vos.io.atomic import write_text
+from vos.io.digest import digest_model
+from vos.io.output import SequenceOutput
+
+
+def run(out, seed=1, frames="ab", name="row", **options):
+    """Write the frames that are missing, and return their names."""
+    output = SequenceOutput(out, name)
+    files = [output.frame(frame) for frame in frames]
+    with output.claim({"seed": seed}, files, **options):
+        missing = [file for file in files if not file.exists()]
+        assert output.finished == (not missing)
+        for file in missing:
+            write_text(file, str(seed))
+        output.finish({"seed": seed})
+    return "".join(file.stem for file in missing)
+
+
+def test_the_same_command_writes_only_what_is_missing(tmp_path):
+    assert [run(tmp_path), run(tmp_path), run(tmp_path, overwrite=True)] == ["ab", "", ""]
+    (tmp_path / "row/b.png").rename(tmp_path / "row/.partial-77-b.png")
+    assert run(tmp_path) == "b"
+    assert sorted(path.name for path in (tmp_path / "row").iterdir()) == ["a.png", "b.png"]
+
+
+def test_another_command_needs_overwrite_which_removes_only_ours(tmp_path):
+    run(tmp_path)
+    run(tmp_path, seed=5, name="row2")
+    (tmp_path / "row/notes.png").write_text("mine")
+    with pytest.raises(VosError, match=r"changed: seed.*--overwrite"):
+        run(tmp_path, seed=2)
+    assert run(tmp_path, seed=2, frames="a", overwrite=True) == "a"
+    found = {path.relative_to(tmp_path).as_posix(): path.read_text() for path in tmp_path.glob("*/*.png")}
+    assert found == {"row/a.png": "2", "row/notes.png": "mine", "row2/a.png": "5", "row2/b.png": "5"}
+
+
+def test_deleted_results_need_no_overwrite(tmp_path):
+    run(tmp_path, frames="a")
+    (tmp_path / "row/a.png").unlink()
+    assert run(tmp_path, seed=2) == "ab"
+
+
+def test_users_files_and_inputs_survive_overwrite(tmp_path):
+    run(tmp_path, frames="a")
+    with pytest.raises(VosError, match="both an input and a result"):
+        run(tmp_path, seed=2, inputs=[tmp_path / "row/a.png"], overwrite=True)
+    (tmp_path / "row/b.png").write_text("mine")
+    with pytest.raises(VosError, match="vos did not write it"):
+        run(tmp_path, seed=2, overwrite=True)
+    assert [(tmp_path / f"row/{name}.png").read_text() for name in "ab"] == ["1", "mine"]
+
+
+def test_results_never_go_among_the_input_frames(tmp_path):
+    write_text(tmp_path / "row/a.jpg", "frame")
+    with pytest.raises(VosError, match="holds the input images"):
+        run(tmp_path, inputs=[tmp_path / "row/a.jpg"], overwrite=True)
+
+
+def test_two_commands_cannot_share_a_sequence(tmp_path):
+    with SequenceOutput(tmp_path, "row").claim({"seed": 1}, []):
+        assert run(tmp_path, name="other") == "ab"
+        with pytest.raises(VosError, match="another command"):
+            run(tmp_path, overwrite=True)
+    assert run(tmp_path) == "ab"
+
+
+@pytest.mark.parametrize("name", ["", "..", "../up", "a/b", "a\\b", ".vos"])
+def test_names_stay_inside(tmp_path, name):
+    with pytest.raises(VosError, match="cannot name a sequence"):
+        run(tmp_path / "out", name=name)
+    with pytest.raises(VosError, match="outside"):
+        run(tmp_path / "out", frames=["../../up"])
+
+
+def test_a_record_is_versioned_and_cannot_point_elsewhere(tmp_path):
+    run(tmp_path / "out")
+    (tmp_path / "mine.txt").touch()
+    record = tmp_path / "out/.vos/row/record.json"
+    stored = json.loads(record.read_text())
+    for change, cause in [({"files": ["../mine.txt"]}, "outside"), ({"format": 2}, "newer"), ({"files": 3}, "damaged")]:
+        record.write_text(json.dumps(stored | change))
+        with pytest.raises(VosError, match=cause):
+            run(tmp_path / "out", seed=2, overwrite=True)
+    assert (tmp_path / "mine.txt").exists()
+
+
+def test_a_model_counts_by_its_weights(tmp_path):
+    digests = []
+    for name, text in [("model.safetensors", "1"), ("metrics.csv", "x"), ("model.safetensors", "2")]:
+        (tmp_path / name).write_text(text)
+        digests.append(digest_model(tmp_path))
+    assert digests[0] == digests[1] != digests[2]

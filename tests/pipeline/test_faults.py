@@ -1,0 +1,125 @@
+"""The command in real processes: killed, interrupted, out of disk, and shared under `accelerate launch`."""
+
+import errno
+import itertools
+import multiprocessing
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests import squares
+from tests.squares import SquareTracker, snapshot, truth, write_frames
+from vos.cli import main
+from vos.io.masks import write_mask
+from vos.pipeline import propagation, tracking
+
+
+def child(words, fault, moment, log):
+    """Run the command, with the fault at its n-th file operation in the output folder."""
+    sys.stderr = log.open("w")
+    propagation.build_tracker, tracking.CHECKPOINT_SECONDS = SquareTracker, 0
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    operations = itertools.count()
+
+    def strike(event, arguments):
+        if event in ("open", "os.rename", "os.remove", "os.mkdir") and str(arguments[0]).startswith(words[-1]):
+            number = next(operations)
+            if fault == "full" and number >= moment and event == "open" and arguments[2] & os.O_CREAT:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if fault in ("SIGKILL", "SIGINT") and number == moment:
+                os.kill(os.getpid(), signal.Signals[fault])
+
+    if fault == "short":  # Writes fail part-way through a file, inside libraries too.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (moment, moment))
+        tracking.CHECKPOINT_SECONDS = 0 if moment > 4000 else 60
+    sys.addaudithook(strike)
+    sys.exit(main(words))
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("inputs")
+    for name in "abc":
+        write_frames(root / "videos" / name)
+        write_mask(root / f"masks/{name}/00003.png", truth(3, (1, 0, 0)))
+        write_mask(root / f"masks/{name}/00006.png", truth(6, (0, ord(name), 0)))
+    return root
+
+
+@pytest.fixture
+def command(inputs, tmp_path, monkeypatch):
+    """Runs the command in a forked process, and returns its status and its last words."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["vos.pipeline.propagation", "vos.cli.propagate", "pytest"])
+
+    def run(verb, out, fault=None, moment=0):
+        options = ["--mask", inputs / "masks/a", "--direction", "both"] if verb == "propagate" else ["--every", 1]
+        words = list(map(str, [verb, inputs / "videos/a", *options, "--out", tmp_path / out]))
+        process = processes.Process(target=child, args=(words, fault, moment, tmp_path / "log"), daemon=True)
+        process.start()
+        process.join(60)
+        return process.exitcode, (tmp_path / "log").read_text().strip()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [("SIGKILL", -9, ""), ("SIGINT", 130, "Run the same command again"), ("full", 1, "free space")],
+)
+@pytest.mark.parametrize(("verb", "operations"), [("propagate", 150), ("frames", 50)])
+def test_a_rerun_after_a_fault_gives_the_same_files(command, tmp_path, verb, operations, fault, status, message):
+    assert command(verb, "whole")[0] == 0
+    whole = snapshot(tmp_path / "whole")
+    for moment in np.random.default_rng(abs(status)).choice(operations, 3, replace=False).tolist():
+        out = f"out{moment}"
+        code, words = command(verb, out, fault, moment)
+        assert code == status and message in words and "\n" not in words
+        shown = {name: data for name, data in snapshot(tmp_path / out).items() if "/." not in f"/{name}"}
+        assert shown.items() <= whole.items()
+        assert command(verb, out)[0] == 0
+        assert snapshot(tmp_path / out) == whole
+
+
+@pytest.mark.parametrize(("room", "file"), [(950, "objects.csv"), (1800, "overlay.mp4"), (5000, "checkpoint.pt")])
+def test_a_write_that_fails_part_way_leaves_nothing(command, tmp_path, room, file):
+    code, words = command("propagate", "out", "short", room)
+    assert code == 1 and f"{file}: cannot be written" in words
+    assert not [name for name in snapshot(tmp_path / "out") if name.endswith(file)]
+    assert command("propagate", "out")[0] == command("propagate", "whole")[0] == 0
+    assert snapshot(tmp_path / "out") == snapshot(tmp_path / "whole")
+
+
+def test_a_closed_pipe_ends_the_command_quietly(inputs, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, "-m", "vos", "frames", inputs / "videos/a", "--out", tmp_path]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert done.stderr.strip() == "" and len(list(tmp_path.glob("a/*.jpg"))) == 3
+
+
+def test_two_processes_write_what_one_does(inputs, tmp_path, monkeypatch):
+    words = ["propagate", str(inputs / "videos"), "--mask", str(inputs / "masks"), "--out"]
+    monkeypatch.setattr(propagation, "build_tracker", SquareTracker)
+    assert main([*words, str(tmp_path / "one")]) == 0
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
+    done = subprocess.run(
+        [sys.executable, "-m", "accelerate.commands.launch", *launch, squares.__file__, *words, tmp_path / "two"],
+        capture_output=True,
+        text=True,
+        timeout=180,
+    )
+    assert done.returncode == 0, done.stderr
+    assert [done.stdout.count(text) for text in ("1 of 2", "2 of 2", "12 frames.")] == [1, 1, 3]
+    assert snapshot(tmp_path / "two") == snapshot(tmp_path / "one")
