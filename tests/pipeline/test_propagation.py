@@ -106,6 +106,16 @@ def test_two_valued_masks_are_linked_across_frames(tmp_path, instances, expected
     assert ids_at(11) == expected
 
 
+@pytest.mark.parametrize("mask", ["row/00002_mask.png", "row", None])
+def test_a_mask_beside_the_frames_is_not_a_frame(tmp_path, mask):
+    for path in list(tmp_path.glob("row/*.png")):
+        Image.open(path).save(path.with_suffix(".jpg"))
+        path.unlink()
+    write_mask("row/00002_mask.png", truth(2))
+    (result,) = propagate_to("row", "out", mask=mask)
+    assert (result.frames, ids_at(1), ids_at(2), ids_at(11)) == (FRAMES, (0, 0, 0), (1, 2, 3), (1, 2, 3))
+
+
 def test_a_data_sets_later_masks_are_answers(tmp_path):
     write_frames(tmp_path / "set/JPEGImages/480p/row")
     write_mask("set/Annotations/480p/row/00000.png", truth(0, (1, 0, 0)))

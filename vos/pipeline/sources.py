@@ -10,7 +10,8 @@ from vos.core.types import PathArg
 from vos.io.dataset import Clip, Dataset, is_dataset, labels_for
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import fold
+from vos.io.labels.names import fold, without_mask_word
+from vos.io.labels.tree import sort_images
 from vos.io.output import STATE
 from vos.io.video import VIDEO_SUFFIXES, Video, find_videos, video_name
 
@@ -71,8 +72,9 @@ def _videos_under(folder: Path, out: Path, labels: Path | None) -> list[Path]:
 
 
 def _named(folder: Path, name: str) -> list[Path]:
-    entries = [entry for entry in list_entries(folder) if entry.suffix.lower() not in VIDEO_SUFFIXES]
-    return [entry for entry in entries if fold(video_name(entry)) == fold(name)]
+    stems = {entry: fold(video_name(entry)) for entry in list_entries(folder)}
+    matching = [entry for entry, stem in stems.items() if fold(name) in (stem, without_mask_word(stem))]
+    return [entry for entry in matching if entry.suffix.lower() not in VIDEO_SUFFIXES]
 
 
 def _labels_named(folder: Path, name: str) -> Path:
@@ -84,13 +86,23 @@ def _labels_named(folder: Path, name: str) -> Path:
 
 
 def _open(path: Path, labels: Path | None, classes: Collection[str] | None, *, named: bool = False) -> Opened:
-    video = Video(path)
+    video = Video(path, files=_frames_among(labels, path) if labels and path.is_dir() else None)
     if labels is None:
         return video, {}
     return video, labels_for(video, _labels_named(labels, video.name) if named else labels, classes=classes)
 
 
+def _frames_among(labels: Path, folder: Path) -> list[Path]:
+    """Masks are often saved beside their frames, and must not be taken for frames."""
+    if labels.samefile(folder):
+        return sort_images(folder, list_entries(folder))[0]
+    return [
+        file for file in list_files(folder, IMAGE_SUFFIXES) if file.name != labels.name or not file.samefile(labels)
+    ]
+
+
 def _open_clip(clip: Clip, labels: Path | None, classes: Collection[str] | None) -> Opened:
+    video = Video(clip.source, files=clip.frame_files) if clip.frame_files else clip.video
     if labels is None:
-        return clip.video, clip.labels
-    return clip.video, labels_for(clip.video, _labels_named(labels, clip.name), classes=classes)
+        return video, clip.labels
+    return video, labels_for(video, _labels_named(labels, clip.name), classes=classes)

@@ -14,8 +14,10 @@ class FolderFrames:
     reader = "pillow"
     fps = 24.0  # Images carry no rate. This is DAVIS's.
 
-    def __init__(self, path: Path) -> None:
-        self.files = list_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path]
+    def __init__(self, path: Path, files: Sequence[Path] | None) -> None:
+        if files is None:
+            files = list_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path]
+        self.files = list(files)
         if not self.files:
             raise VosError("holds no frames", "Give a video file, or a folder of JPEG or PNG images.", path=path)
         owners: dict[str, Path] = {}

@@ -1,7 +1,7 @@
 """`Video`: one interface to a video file, a folder of frames and a photo."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -22,9 +22,10 @@ class Video:
 
     It holds no open file, so it may be shared between threads and sent to other processes.
     `reader="decord"` applies only to the files that decord reads exactly; `.reader` says which is in use.
+    `files` are a folder's frames, where it holds other images too.
     """
 
-    def __init__(self, path: PathArg, *, reader: Reader = "av") -> None:
+    def __init__(self, path: PathArg, *, reader: Reader = "av", files: Sequence[Path] | None = None) -> None:
         self.path = Path(path)
         if reader not in get_args(Reader):
             raise VosError(f"there is no reader '{reader}'", f"Use one of: {', '.join(get_args(Reader))}.")
@@ -32,7 +33,7 @@ class Video:
             raise VosError("does not exist", "Check the path.", path=path)
         self._source: FolderFrames | FileFrames
         if self.path.is_dir() or self.path.suffix.lower() in IMAGE_SUFFIXES:
-            self._source = FolderFrames(self.path)
+            self._source = FolderFrames(self.path, files)
         else:
             index = scan(self.path)
             self._source = (DecordFrames if reader == "decord" and reads_exactly(index) else FileFrames)(index)
