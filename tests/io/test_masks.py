@@ -164,6 +164,12 @@ def test_spoilt_colours_keep_their_ids(save, how, colours):
     assert np.mean(mask != clean) < 0.025
 
 
+def test_soft_colours_that_are_dim_or_alike_stay_apart(save):
+    image = grey(np.array([[0, 0, 0], [69, 79, 11], [60, 70, 20], [20, 5, 45]])[discs(1, 2, 3)])
+    clean = read_mask(save(image))
+    assert np.array_equal(np.unique(read_mask(spoil(save, image, "blur0.6"))), np.unique(clean))
+
+
 @pytest.mark.parametrize("canvas", [0, 255])
 def test_a_colour_has_the_same_id_on_every_frame(save, canvas):
     colours = np.array([[canvas] * 3, [237, 28, 36], [34, 177, 76], [0, 0, 255]])

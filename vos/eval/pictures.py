@@ -13,7 +13,7 @@ from vos.eval.scoring import load_shot
 from vos.eval.sources import Shot
 from vos.io.dataset import LabelledImage
 
-RIGHT, MISSED, EXTRA = (255, 255, 255), (0, 140, 255), (255, 110, 0)
+RIGHT, MISSED, EXTRA = (90, 230, 120), (0, 140, 255), (255, 110, 0)
 _SIZE = 480, 320
 
 

@@ -83,7 +83,7 @@ def from_indexed(indices: Bytes, palette: Bytes) -> Decoded:
 
 
 def _is_soft(picture: soft.Picture) -> bool:
-    return soft.is_soft(picture) and unpack(np.unique(picture)).max() >= _DIMMEST_SOFT
+    return soft.is_soft(picture) and unpack(np.unique(picture)).max() > soft.NOISE
 
 
 def from_grey(grey: Bytes, *, lossy: bool) -> Decoded:

@@ -12,6 +12,7 @@ Picture = NDArray[np.int32]
 NOISE = 48
 """JPEG moves a channel by less than this, away from edges; the palette's first 63 colours are further apart."""
 _CALM = 16
+_TINY = 9
 
 
 def _neighbours(picture: Picture) -> tuple[Picture, Picture]:
@@ -55,7 +56,11 @@ def harden(picture: Picture, *, lossy: bool) -> Picture:
     rgb = unpack(picture).astype(np.uint8)
     brightness = rgb.max(axis=2)
     spread = ndimage.morphological_gradient(rgb, size=(3, 3, 1)).max(axis=2)
-    cores, count = ndimage.label((spread <= _CALM) & (brightness > NOISE), np.ones((3, 3)))
+    is_calm = (spread <= _CALM) & (brightness > NOISE) | (spread == 0) & (brightness > NOISE // 2)
+    cores, count = ndimage.label(is_calm, np.ones((3, 3)))
+    # Where two colours meet, their blend can be calm for a few pixels.
+    is_large = (np.bincount(cores.ravel()) > _TINY)[cores] & (cores > 0)
+    cores[~is_large & ndimage.maximum_filter(is_large, 9)] = 0
     # An object too small to have a calm inside starts from its brightest pixel. Ringing is never half as bright.
     blobs, blob_count = ndimage.label(brightness > max(NOISE, brightness.max() // 2), np.ones((3, 3)))
     coreless = np.setdiff1d(np.arange(1, blob_count + 1), blobs[cores > 0])
@@ -82,15 +87,15 @@ def _merge(cores: list[NDArray[Any]], *, lossy: bool) -> list[int]:
         values, counts = np.unique(cores[index], return_counts=True)
         colour = unpack(values[counts.argmax()])
         # Little of a tiny object reaches its full colour, so it is believed less.
-        tolerance = NOISE // 2 if len(cores[index]) > 9 else 2 * NOISE
+        is_noisy = lossy or counts.max() < counts.sum() / 2
+        tolerance = 2 * NOISE if len(cores[index]) <= _TINY else NOISE // 2 if is_noisy else 4
         if (gap := np.abs(found - colour).max(axis=1)).min(initial=255) <= tolerance:
             colour = found[gap.argmin()]
         else:
             gap = np.abs(known - colour).max(axis=1)
-            is_noisy = counts.max() < counts.sum() / 2
             if colour.min() > 255 - NOISE:
                 colour = unpack(np.array(WHITE))
-            elif (lossy and np.ptp(colour) > _CALM) or (is_noisy and gap.min() <= NOISE // 2):
+            elif (lossy and np.ptp(colour) > 0) or (is_noisy and gap.min() <= NOISE // 2):
                 colour = known[gap.argmin()]
             found = np.vstack([found, colour])
         meant[index] = int(pack(colour))
