@@ -32,7 +32,7 @@ def error_picture(evaluation: Evaluation, score: ObjectScore, shot: Shot) -> str
         true, found = truth > 0, predicted > 0
     else:
         true, found = truth == score.id, (predicted == score.predicted_id) & (predicted > 0)
-    box = box_round(true | found, margin=min(truth.shape) // 12)
+    box = box_round((true | found).view(np.uint8), margin=min(truth.shape) // 12)
     picture = _backdrop(evaluation, score.sequence, shot, truth.shape)[box].copy()
     true, found = true[box], found[box]
     for where, colour, tint in (true & found, RIGHT, 0.45), (true & ~found, MISSED, 0.7), (found & ~true, EXTRA, 0.7):

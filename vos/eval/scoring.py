@@ -107,7 +107,7 @@ def _measure(shot: Shot, settings: EvalSettings) -> _Measured:
         true_ids, predicted_ids = (true_ids > 0).view(np.uint8), (predicted_ids > 0).view(np.uint8)
     ignored = 0
     if truth.void is not None and settings.task == "unsupervised":
-        predicted_ids, ignored = predicted_ids * ~truth.void, np.count_nonzero(truth.void)
+        predicted_ids, ignored = predicted_ids * ~truth.void, int(truth.void.sum())
     score = score_frame(true_ids, predicted_ids, all_pairs=settings.late_objects or settings.task == "unsupervised")
     counts = len(score.overlap.truth_ids), len(score.overlap.predicted_ids)
     if settings.foreground:

@@ -69,7 +69,8 @@ def harden(picture: Picture, *, lossy: bool) -> Picture:
     if not cores.any():
         return np.zeros_like(picture)
     places = ndimage.value_indices(cores, ignore_value=0)
-    colours = np.array([0, *_merge([picture[where] for where in places.values()], lossy=lossy)], np.int32)
+    colours = np.zeros(cores.max() + 1, np.int32)
+    colours[list(places)] = _merge([picture[where] for where in places.values()], lossy=lossy)
     owner = cores[tuple(ndimage.distance_transform_edt(cores == 0, return_distances=False, return_indices=True))]
     half = (unpack(colours).max(axis=1) + 1) // 2
     kept = brightness >= half[owner]
