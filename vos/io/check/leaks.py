@@ -11,8 +11,8 @@ from vos.core.types import Frame
 from vos.io.check.report import CheckReport, counted
 from vos.io.labels.names import listed
 
-# Saving again or scaling moves a thumbnail by less than this share of its own contrast.
-_ALIKE = 0.05
+# Saving again or scaling moves a thumbnail by less than this share of its contrast. Other photos differ by 0.4.
+_ALIKE = 0.15
 _CHUNK = 512
 
 

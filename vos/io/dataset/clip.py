@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.io.dataset.frames import place_labels
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.read import OnFault, stop
-from vos.io.video import Video
+
+if TYPE_CHECKING:
+    from vos.io.video import Video
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +41,13 @@ class Clip:
         return self.is_video_file or bool(self.frame_files)
 
     @cached_property
-    def video(self) -> Video:
+    def video(self) -> "Video":
+        from vos.io.video import Video  # It loads PyAV and OpenCV, which scoring DAVIS does not need.
+
         if not self.has_frames:
             remedy = "Add them, or choose a split whose frames are there."
             raise VosError(f"sequence '{self.name}' has labels but no frames", remedy, path=self.source)
-        return Video(self.source)
+        return Video(self.source, files=self.frame_files or None)
 
     @cached_property
     def frame_names(self) -> Sequence[str]:

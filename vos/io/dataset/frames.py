@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
@@ -12,10 +13,12 @@ from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, frame_number, listed
 from vos.io.labels.read import OnFault, stop
 from vos.io.labels.tree import subfolders
-from vos.io.video import Video
+
+if TYPE_CHECKING:
+    from vos.io.video import Video
 
 
-def labels_for(video: Video, path: PathArg, *, classes: Collection[str] | None = None) -> Mapping[int, ImageLabels]:
+def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None = None) -> Mapping[int, ImageLabels]:
     """The labels in a file or folder, by frame position. A lone picture that names no frame is the first frame.
 
     Where they cover several videos, those in a folder or file of this video's name are taken.

@@ -13,6 +13,7 @@ from vos.io.dataset.frames import video_hints
 from vos.io.dataset.splits import choose_listed
 from vos.io.images import list_entries
 from vos.io.labels import ImageLabels, read_labels
+from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS
 from vos.io.labels.names import fold, frame_number, listed
 from vos.io.labels.read import OnFault, read_tree
@@ -94,6 +95,12 @@ class LooseLayout:
         )
         found = read_tree(replace(self.tree, texts=texts, masks=masks), classes, on_fault)
         if listing is None:
+            # Where splits share one folder of pictures, those without a YOLO file here may be another split's.
+            found = [
+                labels
+                for labels in found
+                if not _is_implied(labels) or wanted in self._names(labels.image or self.root)
+            ]
             return [labels for labels in found if wanted in self._names_of(labels)]
         chosen = set(choose_listed(listing, self._stems.union(*map(_listed_as, found)), on_fault))
         return [labels for labels in found if chosen & _listed_as(labels)]
@@ -148,3 +155,7 @@ def _source_of(labels: ImageLabels, videos: dict[str, list[Path]]) -> Path | Non
 def _may_be_frame(labels: ImageLabels, video: str) -> bool:
     is_first = fold(labels.name) == fold(video) and labels.image is None
     return labels.frame is not None or frame_number(labels.name, video) is not None or is_first
+
+
+def _is_implied(labels: ImageLabels) -> bool:
+    return isinstance(labels, DrawnLabels) and labels.implied

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from vos.core.errors import VosError
-from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.names import fold, listed
 from vos.io.labels.read import OnFault
 from vos.io.labels.text import read_text
-from vos.io.video import VIDEO_SUFFIXES
 
 # DAVIS 2016 lists frames: /JPEGImages/480p/bear/00000.jpg /Annotations/480p/bear/00000.png
 _FRAME_LINE = re.compile(r"JPEGImages/(?:[^/]+/)??([^/]+)/[^/]+\.\w+(?:\s|$)", re.IGNORECASE)
@@ -41,5 +39,5 @@ def choose_listed(path: Path, names: Iterable[str], on_fault: OnFault) -> list[s
 def _spellings(entry: str) -> list[str]:
     """An entry may be a bare name, or the path of a picture or a video."""
     path = PurePosixPath(entry)
-    stem = path.stem if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES else None
+    stem = path.stem if re.fullmatch(r"\.[a-z]\w{1,3}", path.suffix.lower()) else None
     return [entry, fold(entry), *([fold(f"{path.parent.name}/{stem}"), fold(stem)] if stem else [])]

@@ -4,10 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vos.io.labels.base import Size
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
-from vos.io.labels.runs import decode_runs, parse_counts
-from vos.io.labels.shapes import Patch, Shape, coordinates, id_in, rectangle
+from vos.io.labels.runs import decode_columns
+from vos.io.labels.shapes import Shape, coordinates, id_in, rectangle
 from vos.io.labels.text import parsing
 
 NAME = "COCO"
@@ -37,7 +36,9 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
                 sizes[key] = sizes[key] or size
                 if size is None or size != sizes[key]:
                     raise ValueError("its mask is not the size of its image")
-                shapes[key].append(shape("bitmap", coordinates([]), decode=partial(_decode, outline["counts"], size)))
+                shapes[key].append(
+                    shape("bitmap", coordinates([]), decode=partial(decode_columns, outline["counts"], size))
+                )
             else:
                 shapes[key] += _drawn(annotation, shape)
     declared = tuple(classes.values())
@@ -64,9 +65,3 @@ def _drawn(annotation: dict[str, Any], shape: partial[Shape]) -> list[Shape]:
     if width or height:
         return [shape("box", rectangle([x, y, x + width, y + height]))]
     return [shape("point", coordinates(points[0] if points else [x, y]))]
-
-
-def _decode(counts: Any, size: Size) -> Patch:
-    # COCO's runs go down the columns.
-    left, top, pixels = decode_runs(parse_counts(counts) if isinstance(counts, str) else counts, size[1], size[0])
-    return Patch(top, left, pixels.T)

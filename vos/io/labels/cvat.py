@@ -9,8 +9,9 @@ from defusedxml.ElementTree import fromstring
 from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
+from vos.io.labels.patch import Patch
 from vos.io.labels.runs import decode_runs
-from vos.io.labels.shapes import Patch, Shape, coordinates, ellipse, id_in, rectangle, whole
+from vos.io.labels.shapes import Shape, coordinates, ellipse, id_in, rectangle, whole
 from vos.io.labels.text import parsing
 
 NAME = "CVAT XML"

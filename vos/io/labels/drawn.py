@@ -16,7 +16,8 @@ from vos.core.types import Mask
 from vos.io.images import IMAGE_SUFFIXES, image_size
 from vos.io.labels.base import ImageLabels, Points, Size, inner_point
 from vos.io.labels.names import fold
-from vos.io.labels.shapes import Patch, Shape, whole
+from vos.io.labels.patch import Patch
+from vos.io.labels.shapes import Shape, whole
 from vos.io.labels.text import MAX_OBJECTS, parsing
 from vos.io.labels.turned import Turn, turn_mask, turn_needed, turn_points
 
@@ -30,10 +31,8 @@ class DrawnLabels(ImageLabels):
     """Whether coordinates are fractions of the picture's width and height."""
     classes: tuple[str, ...] = ()
     """The names that the file declares, used or not."""
-    omits_empty: bool = False
-    """Whether the format says nothing at all of a picture without objects."""
     implied: bool = False
-    """Whether this picture is taken to be empty for that reason."""
+    """Whether the picture has no label file, and is taken to be empty as YOLO takes it."""
 
     def __post_init__(self) -> None:
         if len(self.shapes) > MAX_OBJECTS:

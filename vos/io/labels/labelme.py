@@ -11,7 +11,8 @@ from PIL import Image
 
 from vos.io.images import MAX_PIXELS
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
-from vos.io.labels.shapes import Kind, Patch, Shape, coordinates, ellipse, id_in, rectangle
+from vos.io.labels.patch import Patch
+from vos.io.labels.shapes import Kind, Shape, coordinates, ellipse, id_in, rectangle
 from vos.io.labels.text import parsing
 
 NAME = "LabelMe"

@@ -12,7 +12,7 @@ _ROBOFLOW_SUFFIX = re.compile(r"_(jpe?g|png)\.rf\.\w+$", re.IGNORECASE)
 _CROP_SUFFIX = re.compile(
     r"([-_](crop|tile|patch)[-_]?\d+([-_]\d+)*|[-_][ixr]\d+[-_]?[jyc]\d+|(?<=\d)[-_]\d{1,3})$", re.IGNORECASE
 )
-_VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)0\d{4,5})", re.IGNORECASE)
+_VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)00?\d{4})", re.IGNORECASE)
 
 
 def fold(name: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.images import IMAGE_SUFFIXES
+from vos.io.labels import yolo
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS, read_drawn
@@ -38,7 +39,7 @@ def read_labels(
         found = read_tree(Tree(masks=[path]), classes, on_fault)
     else:
         finder = PictureFinder(Tree())
-        found = _finish([_located(labels, finder) for labels in read_drawn(path) or ()], finder, classes)
+        found = _finish([_located(labels, finder) for labels in read_drawn(path) or ()], classes)
     if not found:
         raise VosError("holds no labels that can be read", f"Give {FORMATS}.", path=path)
     return found
@@ -66,7 +67,7 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
     for picture, fault in unread.items():
         if picture not in labelled:
             on_fault(fault)
-    return _finish(found, finder, classes, set(tree.texts))
+    return _finish([*found, *_empty_pictures(found, finder)], classes)
 
 
 def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
@@ -74,24 +75,21 @@ def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
     return labels if image is None else replace(labels, image=image, name=image.stem)
 
 
-def _finish(
-    found: Sequence[ImageLabels], finder: PictureFinder, classes: Collection[str] | None, texts: Collection[Path] = ()
-) -> list[ImageLabels]:
-    found = _ids_from_one([*found, *_empty_pictures(found, finder, texts)])
+def _finish(found: Sequence[ImageLabels], classes: Collection[str] | None) -> list[ImageLabels]:
+    found = _ids_from_one(found)
     return _of_classes(found, [classes] if isinstance(classes, str) else classes) if classes and found else list(found)
 
 
-def _empty_pictures(found: Sequence[ImageLabels], finder: PictureFinder, texts: Collection[Path]) -> list[DrawnLabels]:
-    """YOLO and tables leave out pictures that have no fruit. But where most are left out, those were not labelled.
+def _empty_pictures(found: Sequence[ImageLabels], finder: PictureFinder) -> list[DrawnLabels]:
+    """YOLO has no file for a picture without fruit. But where most have none, those were not labelled.
 
     Nor were the frames of a video, which people skip far more often than they find them empty.
     """
     labelled = {labels.image for labels in found}
-    # One YOLO file, read alone, says nothing of the pictures beside its own.
     examples = {
         labels.image.parent: (labels.image, labels)
         for labels in found
-        if isinstance(labels, DrawnLabels) and labels.omits_empty and labels.image and (texts or len(found) > 1)
+        if isinstance(labels, DrawnLabels) and labels.format == yolo.NAME and labels.image
     }
     empty = []
     for image, example in examples.values():

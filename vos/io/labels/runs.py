@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vos.io.images import MAX_PIXELS
-from vos.io.labels.shapes import Patch
+from vos.io.labels.base import Size
+from vos.io.labels.patch import Patch
 
 
-def parse_counts(text: str) -> list[int]:
+def _parse_counts(text: str) -> list[int]:
     """COCO's compressed form: five bits a character, and from the fourth run on, the change since the last but one."""
     counts: list[int] = []
     value = shift = 0
@@ -41,3 +42,9 @@ def decode_runs(counts: ArrayLike, height: int, width: int) -> Patch:
     rows = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(-1, width)
     left, right = np.flatnonzero(rows.any(0))[[0, -1]]
     return Patch(top, int(left), rows[:, left : right + 1].copy())
+
+
+def decode_columns(counts: str | list[int], size: Size) -> Patch:
+    """COCO's runs go down the columns."""
+    left, top, pixels = decode_runs(_parse_counts(counts) if isinstance(counts, str) else counts, size[1], size[0])
+    return Patch(top, left, pixels.T)

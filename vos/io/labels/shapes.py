@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw
 
 from vos.io.labels.base import Points, Size
 from vos.io.labels.names import fold
+from vos.io.labels.patch import Patch
+from vos.io.labels.runs import decode_columns
 from vos.io.labels.text import MAX_COORDINATE, MAX_OBJECTS
 
 Kind = Literal["polygon", "bitmap", "box", "line", "point"]
@@ -18,24 +19,6 @@ ID_KEYS = ("track_id", "trackid", "instance_id", "object_id", "fruit_id")
 _BACKGROUND = {"background", "bg", "negative", "ignore"}
 _POINT_RADIUS = 3
 _LINE_WIDTH = 5
-
-
-class Patch(NamedTuple):
-    """Some pixels of a picture."""
-
-    top: int
-    left: int
-    pixels: NDArray[np.bool_]
-
-    @property
-    def window(self) -> tuple[slice, slice]:
-        height, width = self.pixels.shape
-        return slice(self.top, self.top + height), slice(self.left, self.left + width)
-
-    def within(self, size: Size) -> "Patch":
-        top, left = max(self.top, 0), max(self.left, 0)
-        rows = slice(top - self.top, max(size[0] - self.top, 0))
-        return Patch(top, left, self.pixels[rows, left - self.left : max(size[1] - self.left, 0)])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,17 +69,22 @@ class Shape:
 
 
 def _fill(xy: NDArray[Any], height: int, width: int) -> NDArray[np.bool_]:
-    from pycocotools.mask import decode, frPyObjects
+    from pycocotools.mask import frPyObjects
 
     if len(xy) < 3:
         return np.zeros((height, width), bool)
     # The rasteriser allocates for every step along the outline, in the picture or not.
     if np.abs(np.diff(xy, axis=0)).sum() > 5 * MAX_COORDINATE:
         raise ValueError(f"an outline is over {5 * MAX_COORDINATE:,} pixels long")
-    return decode(frPyObjects([xy.ravel().tolist()], height, width))[..., 0] > 0
+    (runs,) = frPyObjects([xy.ravel().tolist()], height, width)
+    patch, pixels = decode_columns(runs["counts"].decode(), (height, width)), np.zeros((height, width), bool)
+    pixels[patch.window] = patch.pixels
+    return pixels
 
 
 def _stroke(xy: NDArray[Any], height: int, width: int) -> NDArray[np.bool_]:
+    from PIL import Image, ImageDraw
+
     canvas = Image.new("1", (width, height))
     ImageDraw.Draw(canvas).line(xy.ravel().tolist(), fill=1, width=_LINE_WIDTH)
     return np.array(canvas)

@@ -12,7 +12,6 @@ from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
 from vos.io.labels.names import PICTURE_FOLDERS, fold, without_mask_word
 from vos.io.output import OVERLAY, STATE
-from vos.io.video import VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
@@ -29,6 +28,8 @@ class Tree:
 
 
 def scan(root: Path) -> Tree:
+    from vos.io.video import VIDEO_SUFFIXES  # It loads PyAV and OpenCV, which scoring DAVIS does not need.
+
     tree, seen, folders = Tree(), set(), [root]
     while folders:
         folder = folders.pop()

@@ -29,7 +29,7 @@ def read(text: str, source: Path) -> list[DrawnLabels]:
         if row and not is_title:
             with parsing(source, NAME, f"line {number}"):
                 shapes.append(_shape(row, classes))
-    return [drawn_on(None, source, NAME, shapes, relative=True, classes=tuple(classes.values()), omits_empty=True)]
+    return [drawn_on(None, source, NAME, shapes, relative=True, classes=tuple(classes.values()))]
 
 
 def _shape(row: str, classes: dict[int, str]) -> Shape:
