@@ -1,10 +1,12 @@
 import csv
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +19,9 @@ from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.nn.weights import save_model
 from vos.training import Task, fit
+from vos.training.folder import read_summary
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def batches(seed, step, rank):
@@ -100,6 +105,15 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, optimizer, precisio
     torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), rtol=0, atol=0)
     assert losses(tmp_path / "cut") == losses(tmp_path / "whole")
     assert not list((tmp_path / "cut").glob(".partial*"))
+
+
+def test_runs_stored_in_format_1_still_open(tmp_path):
+    asked = []
+    stopped = shutil.copytree(FIXTURES / "stopped-run-format-1", tmp_path / "run")
+    summary = run(stopped, toy(batches=lambda *key: asked.append(key[1]) or batches(*key)))
+    assert (asked[0], summary.steps) == (12, 24)
+    assert summary.best_score > summary.first_score / 2
+    assert read_summary(FIXTURES / "segmenter-format-1").steps == 300
 
 
 def test_the_starting_weights_are_kept_when_nothing_is_gained(tmp_path, capsys):

@@ -36,6 +36,7 @@ class RunFolder:
             "settings": settings.model_dump(mode="json"),
             "inputs": json.loads(json.dumps(inputs, default=str)),
         }
+        self.defaults = settings.model_construct().model_dump(mode="json")
         self.overwrite = overwrite
         self.resumes = False
 
@@ -85,7 +86,9 @@ class RunFolder:
         (self.path / CHECKPOINT).unlink(missing_ok=True)
 
     def _differences(self, stored: dict[str, Any]) -> list[str]:
+        """The inputs and settings that differ. A setting that an older release lacked is taken at its default."""
         old, new = (record.get("inputs", {}) | record.get("settings", {}) for record in (stored, self.record))
+        old = self.defaults | old
         return [name for name in new | old if name not in CIRCUMSTANCES and old.get(name) != new.get(name)]
 
 

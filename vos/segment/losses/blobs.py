@@ -16,7 +16,7 @@ def whole_blobs(blobs: NDArray[np.int32]) -> list[tuple[int, int, NDArray[np.int
     found = []
     for picture, labels in enumerate(blobs):
         cut = {0, *labels[[0, -1]].flat, *labels[:, [0, -1]].flat}
-        for number in np.flatnonzero(np.bincount(labels.ravel()) >= 12):
+        for number in np.flatnonzero(np.bincount(labels.ravel()) >= 24):
             if number not in cut:
                 found.append((picture, int(number), np.argwhere(number == labels.T).astype(np.int32, order="C")))
     return found

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+import timm
+import torch
+from safetensors.torch import load_file, save_file
+
+from vos.core.errors import VosError
+from vos.nn import backbones
+from vos.nn.backbones import architecture, load_backbone
+
+
+@pytest.fixture
+def folder(tmp_path):
+    torch.manual_seed(0)
+    save_file(timm.create_model("test_resnet").state_dict(), tmp_path / "model.safetensors")
+    config = {"architecture": "test_resnet", "num_classes": 1000, "pretrained_cfg": {"tag": "r160_in1k"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    def refuse(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr(backbones, "hf_hub_download", refuse)
+    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *_: None)
+
+
+def assert_loaded(network, folder):
+    assert network.layer1[0].conv1.weight.equal(load_file(folder / "model.safetensors")["layer1.0.conv1.weight"])
+
+
+def test_a_folder_gives_its_weights(folder):
+    assert_loaded(load_backbone(str(folder), features_only=True), folder)
+    assert architecture(str(folder)) == "test_resnet.r160_in1k"
+
+
+@pytest.mark.parametrize("name", ["test_resnet", "test_resnet.r160_in1k", "timm/test_resnet.r160_in1k"])
+def test_cached_weights_need_no_network(folder, monkeypatch, name):
+    cache = {("timm/test_resnet.r160_in1k", "model.safetensors"): str(folder / "model.safetensors")}
+    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *key: cache.get(key))
+    assert_loaded(load_backbone(name, features_only=True), folder)
+
+
+def test_a_missing_tensor_is_never_left_random(folder):
+    state = load_file(folder / "model.safetensors")
+    save_file({key: value.clone() for key, value in state.items() if "layer2" not in key}, folder / "model.safetensors")
+    with pytest.raises(VosError, match="cannot be loaded"):
+        load_backbone(str(folder), features_only=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("resnet18", "cannot be downloaded"), ("resnet19", "neither a folder"), ("resnet18.nope", "neither a folder")],
+)
+def test_weights_that_cannot_be_had_stop_the_command(name, message):
+    with pytest.raises(VosError, match=message):
+        load_backbone(name)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+
+from vos.core.errors import VosError
+from vos.nn.device import Compute
+from vos.segment.decoders import DECODERS
+from vos.segment.network import Architecture, FrameNetwork
+from vos.segment.tiling import run_tiled
+
+CPU = Compute.choose("cpu", "fp32")
+
+
+def build(**changes):
+    torch.manual_seed(0)
+    values = {"network": "unet", "encoder": "test_resnet", "stride": 16, "dilated": False, "width": 4, "crop": 64}
+    return FrameNetwork(Architecture(**values | changes))
+
+
+@pytest.mark.parametrize("network", DECODERS)
+@pytest.mark.parametrize(
+    "encoder",
+    [{}, {"stride": 32, "dilated": True}, {"encoder": "test_convnext"}, {"encoder": "test_vit"}],
+    ids=["resnet", "dilated", "convnext", "vit"],
+)
+def test_every_decoder_trains_and_predicts_on_every_kind_of_encoder(network, encoder):
+    model = build(network=network, **encoder)
+    maps = model(torch.rand(2, 3, 64, 64))
+    maps.sum().backward()
+    assert maps.shape == (2, 4, 32, 32)
+    assert all(parameter.grad is not None for parameter in model.decoder.parameters())
+    for size, cells in {(1, 3): (1, 2), (71, 130): (36, 65)}.items():
+        found = run_tiled(model.eval(), np.zeros((*size, 3), np.uint8), CPU)
+        assert found.shape == (4, *cells)
+        assert np.isfinite(found).all()
+
+
+@pytest.mark.parametrize("network", DECODERS)
+def test_tiles_leave_no_seam(network):
+    model = build(network=network).eval()
+    frame = np.random.default_rng(0).integers(256, size=(330, 610, 3), dtype=np.uint8)
+    whole, tiled = (run_tiled(model, frame, CPU, tile=tile)[0, :-24, :-24] for tile in (1024, 256))
+    # A cut would show as a step in the difference, as large as the map's own contrast.
+    steps = [np.abs(np.diff(whole - tiled, axis=axis)).max() for axis in (0, 1)]
+    assert max(steps) < 0.15 * np.ptp(whole)
+    assert np.abs(whole - tiled).mean() < 0.02 * np.ptp(whole)
+
+
+def test_an_encoder_that_cannot_be_dilated_is_named():
+    with pytest.raises(VosError, match=r"test_vit.*--no-dilated"):
+        build(encoder="test_vit", dilated=True)
