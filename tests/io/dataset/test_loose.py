@@ -91,6 +91,12 @@ def test_labels_that_fit_no_frame_or_a_taken_one(film, put, tmp_path):
         labels_for(video, tmp_path / "twice")
 
 
+def test_a_folder_named_annotations_is_not_davis(film, put, tmp_path):
+    video = film("row7.mp4")
+    put("Annotations/row7/00005.png", MASK)
+    assert [(clip.source, list(clip.labels)) for clip in Dataset(tmp_path).sequences] == [(video, [5])]
+
+
 def test_labels_of_an_absent_video_go_to_no_other(film, put, tmp_path):
     film("row7.mp4"), put("row7/00000.png", MASK), put("row8/00005.png", MASK)
     with pytest.raises(VosError, match="not found: 00005"):

@@ -85,6 +85,7 @@ POINTS = {
     "csv": "#item,c-x,c-y,radius,label\n0,5.5,7,3,1\n1,20,9,3,1\n2,5.5,7,3,1\n",
     "csv from a spreadsheet": "Apples, row 7;;\n\nY (px);X (px);\n7;5,5;\n;;\n9;20;\n",
     "csv with tabs": f"File name\tX\tY\n{PICTURE}\t5.5\t7\n{PICTURE}\t20\t9\n",
+    "csv with units and a sum": "item,x,y\n-,px,(px)\n1,5.5,7\nitem,x,y\n2,20,9\nTotal,25.5,16\n",
     "csv with tree rows": "row,x,y\n1,5.5,7\n1,20,9\n",
     "csv without header": "5.5,7\n20,9\n",
     "csv fractions": f"x,y\n{5.5 / 40},{7 / 30}\n0.5,0.3\n",
@@ -135,6 +136,11 @@ def test_points(read, name):
     assert np.allclose(labels.points(SIZE), [[5.5, 7], [20, 9]])
     assert labels.mask(SIZE)[9, 20] == 2 and not labels.has_outlines
     assert labels.background_points.tolist() == ([[1, 1]] if name == "json prompts" else [])
+
+
+@pytest.mark.parametrize("number", ["1,042.5", "1.042,5", "1\xa0042,5", "1042,500", "1042.500"])
+def test_numbers_that_can_mean_one_thing(read, number):
+    assert read(f"x;y\n{number};2").points((9, 2000)).tolist() == [[1042.5, 2]]
 
 
 def test_ellipses_turn_clockwise(read):
@@ -235,6 +241,7 @@ def test_exif_rotated_photos_line_up(put, orientation):
         ("x,y\n1,2\n3,n/a", "line 3"),
         ("x,y\n1,5,2,5", "line 2 has more cells"),
         ('x,y\n"1,234",2', "thousands or a decimal"),
+        ("x;y\n1.234;2,5", "thousands or a decimal"),
         ("x,y,w,h\n1,2,3,4", "corner or a centre"),
         ("x,y,x\n1,2,3", "could be x"),
         ('{"a.jpg": [[1, 2]], "a.jpg": [[3, 4]]}', "given twice"),

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -25,6 +25,10 @@ class Settings(BaseModel):
     def load(cls, config: PathArg | None = None, given: "Settings | None" = None, **values: Any) -> Self:
         """Layer the file, then the fields set in `given`, then the `values` that are not None."""
         layers = {} if config is None else _read_toml(Path(config))
+        for name, field in cls.model_fields.items():
+            word = str(layers.get(name, "")).strip().lower()
+            if word and (name == "device" or word in _keywords(field.annotation)):
+                layers[name] = word
         if given is not None:
             layers |= given.model_dump(exclude_unset=True)
         layers |= {name: value for name, value in values.items() if value is not None}
@@ -36,7 +40,15 @@ class Settings(BaseModel):
             if fault["type"] == "extra_forbidden":
                 remedy = f"Use one of: {', '.join(cls.model_fields)}."
                 raise VosError(f"there is no setting '{name}'", remedy, path=config) from error
-            raise VosError(f"setting {name} = {fault['input']!r} is not valid", f"{fault['msg']}.", path=config) from error
+            raise VosError(
+                f"setting {name} = {fault['input']!r} is not valid", f"{fault['msg']}.", path=config
+            ) from error
+
+
+def _keywords(annotation: Any) -> list[str]:
+    """The words that a `Literal` allows, which a file may spell in any letter case."""
+    parts = get_args(annotation)
+    return [word for part in parts for word in ([part] if isinstance(part, str) else _keywords(part))]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

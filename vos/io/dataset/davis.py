@@ -6,7 +6,7 @@ from pathlib import Path
 from vos.core.errors import VosError
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.splits import choose_listed
-from vos.io.images import IMAGE_SUFFIXES, list_files
+from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed
 from vos.io.labels.png import MaskLabels
@@ -22,8 +22,10 @@ def _child(folder: Path, name: str) -> Path:
 
 def is_davis(root: Path) -> bool:
     tops = [name for name in (FRAMES, MASKS, UNSUPERVISED_MASKS, "ImageSets") if subfolders(_child(root, name))]
-    # Pascal VOC has the same folders, with files directly inside. `annotations` alone is any data set's name.
-    return len(tops) > 1 or (bool(tops) and tops != ["ImageSets"] and [p.name for p in subfolders(root)] == tops)
+    if len(tops) != 1 or tops == ["ImageSets"]:  # Pascal VOC has the same folders, with files directly inside.
+        return len(tops) > 1
+    # Beside videos or other folders, `Annotations` is any data set's name for its labels.
+    return [entry.name for entry in list_entries(root) if entry.suffix.lower() not in (".md", ".txt")] == tops
 
 
 def davis_splits(root: Path) -> dict[str, Path]:

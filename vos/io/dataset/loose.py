@@ -55,7 +55,8 @@ class LooseLayout:
             self._labels(split, classes, on_fault) if self.root.is_dir() else read_labels(self.root, classes=classes)
         )
         if not found:
-            raise VosError("holds no labels that can be read", f"Add {FORMATS}.", path=self.root)
+            where = f" in split '{split}'" if split else ""
+            raise VosError(f"holds no labels that can be read{where}", f"Add {FORMATS}.", path=self.root)
         videos: dict[str, list[Path]] = defaultdict(list)
         for video in self.tree.videos:
             if split is None or not self._in_other(video, split_named(split)):

@@ -43,7 +43,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
                 shapes[key] += _drawn(annotation, shape)
     declared = tuple(classes.values())
     return [
-        drawn_on(image["file_name"], source, NAME, shapes[key], size=sizes[key], classes=declared)
+        drawn_on(image["file_name"] or "", source, NAME, shapes[key], size=sizes[key], classes=declared)
         for key, image in images.items()
     ]
 

@@ -83,21 +83,19 @@ class DrawnLabels(ImageLabels):
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
         canvas = self._canvas(size)
         mask: Mask = np.zeros(canvas, np.uint16 if max(self.objects, default=0) > 254 else np.uint8)
-        patches = {object_id: self.patches(shapes, canvas) for object_id, shapes in self.objects.items()}
-        # Outlines often include what is hidden. With the small drawn over the large, neither is lost.
-        depth = {key: (self.objects[key][0].layer, -sum(p.pixels.sum() for p in patches[key])) for key in patches}
-        for object_id in sorted(patches, key=depth.__getitem__):
-            for patch in patches[object_id]:
-                mask[patch.window][patch.pixels] = object_id
+        # Outlines often include what is hidden. With the small in front of the large, neither is lost.
+        nearness = np.full(max(self.objects, default=0) + 1, -np.inf)
+        for object_id, shapes in self.objects.items():
+            patches = self.patches(shapes, canvas)
+            nearness[object_id] = shapes[0].layer - sum(patch.pixels.sum() for patch in patches) / (mask.size + 1)
+            for patch in patches:
+                under = mask[patch.window]
+                under[patch.pixels & (nearness[under] <= nearness[object_id])] = object_id
         for patch in self.patches([shape for shape in _outlines(self.shapes) if shape.is_background], canvas):
-            # A background shape cuts a hole, unless it was drawn round whole objects.
+            # A background outline cuts holes, but spares the objects that it was drawn round.
             under = mask[patch.window]
-            cut = [
-                key
-                for key in np.unique(under[patch.pixels])
-                if (mask == key).sum() > (under[patch.pixels] == key).sum()
-            ]
-            under[patch.pixels & np.isin(under, cut)] = 0
+            covered = np.bincount(under[patch.pixels], minlength=len(nearness))
+            under[patch.pixels & (covered < np.bincount(mask.ravel(), minlength=len(nearness)))[under]] = 0
         return mask if self._turn is None else turn_mask(mask, self._turn)
 
     def points(self, size: Size) -> Points:

@@ -17,7 +17,7 @@ _VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)00?\d{4})", re.IGNOR
 
 def fold(name: str) -> str:
     """A name as it is compared: macOS stores accents apart from their letters, and Windows ignores case."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def without_mask_word(name: str) -> str:

@@ -82,7 +82,7 @@ def _shape(values: dict[str, Any]) -> Shape:
     return Shape(
         "point",
         coordinates([values["x"], values["y"]]),
-        label=str(values.get("label", values.get("name", ""))),
+        label=str(values.get("label", values.get("name", ""))).removesuffix(".0"),
         id=id_in(values, ("track", "id") if numbered else ("track",)),
         radius=float(values.get("radius") or 0),
     )

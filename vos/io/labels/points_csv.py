@@ -28,12 +28,17 @@ def read_table(table: Table, source: Path) -> list[DrawnLabels]:
 
 def _records(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
     numeric = [name for field, name in fields_of(tuple(table.header)).items() if field in ("x", "y", "radius")]
-    for line, row in table:
+    rows = list(table)
+    marks = {mark for _, row in rows for name in numeric for mark in ".," if mark in row[name]}
+    # Spreadsheets that write decimal commas separate with semicolons.
+    is_plain = marks <= {"."} or (marks == {","} and table.separator == ";")
+    for line, row in rows:
         for name in numeric:
-            # Spreadsheets that separate with semicolons write decimal commas.
-            if table.separator != ";" and re.fullmatch(r"[1-9]\d?,\d{3}", row[name]):
+            if not is_plain and re.fullmatch(r"[1-9]\d?[.,]\d{3}", row[name]):
                 raise ValueError(
-                    f"line {line}: {row[name]!r} could be thousands or a decimal; write it without the comma"
+                    f"line {line}: {row[name]!r} could be thousands or a decimal; write no thousands marks"
                 )
+            if grouped := re.fullmatch(r"(\d\d?)(?:\s|,(?=.*\.)|\.(?=.*,))(\d{3}(?:[.,]\d+)?)", row[name]):
+                row[name] = grouped[1] + grouped[2]
             row[name] = row[name].replace(",", ".")
         yield f"line {line}", row

@@ -10,6 +10,8 @@ from itertools import islice
 
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 30
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(-|px|pixels?)?[)\]]?", re.IGNORECASE)
 
 
 def column_name(cell: str) -> str:
@@ -28,12 +30,18 @@ class Table:
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
         for line, cells in _rows(self.text, self.separator):
-            if line <= self.header_line or not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+            if line <= self.header_line or not self._holds_data(cells):
                 continue
             if any(cells[len(self.header) :]):
                 raise ValueError(f"line {line} has more cells than the header")
-            if not (cells[0][-1:].isalpha() and list(map(column_name, cells)) == self.header):  # Files joined by `cat`.
-                yield line, dict(zip(self.header, cells + [""] * len(self.header), strict=False))
+            yield line, dict(zip(self.header, cells + [""] * len(self.header), strict=False))
+
+    def _holds_data(self, cells: list[str]) -> bool:
+        """Not empty, nor a row of units, a comment, a sum, or the header again in files that were joined."""
+        if all(map(_UNIT.fullmatch, cells)) or (cells[0].startswith("#") and not any(cells[1:])):
+            return False
+        is_header = column_name(cells[0]) == self.header[0] and list(map(column_name, cells)) == self.header
+        return not is_header and not _SUMMARY.fullmatch(cells[0])
 
 
 def find_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | None:

@@ -47,14 +47,16 @@ def read_table(table: Table, source: Path) -> list[DrawnLabels]:
 
 def _picture(name: str, regions: Iterable[Any], source: Path) -> DrawnLabels:
     with parsing(source, NAME, repr(name)):
-        return drawn_on(name, source, NAME, map(_shape, regions))
+        return drawn_on(name or "", source, NAME, map(_shape, regions))
 
 
 def _shape(region: dict[str, Any]) -> Shape:
     at, attributes = region["shape_attributes"], region.get("region_attributes") or {}
     numbers = {key: value for key, value in attributes.items() if str(value).strip().isdecimal()}
     shape = partial(Shape, label=_class(attributes), id=id_in(numbers, (*ID_KEYS, "id")))
-    kind = at["name"].strip().lower()
+    kind = str(at["name"]).strip().lower()
+    if kind not in ("polygon", "polyline", "rect", "point", "circle", "ellipse"):
+        raise ValueError(f"there is no shape named {kind!r}")
     if kind in ("polygon", "polyline"):  # People outline fruit with both tools.
         xy = coordinates(list(zip(at["all_points_x"], at["all_points_y"], strict=True)))
         return shape("polygon" if len(xy) > 2 else "line", xy)
