@@ -5,6 +5,7 @@ import numpy as np
 
 from vos.core.types import Frame, Mask
 from vos.io.masks import PALETTE
+from vos.io.masks.ids import as_ids
 from vos.io.regions import measure_regions
 
 # The palette's colours are dark, and many would vanish in foliage: keep each hue, at full brightness.
@@ -16,7 +17,7 @@ _TINT = 0.35
 def draw_overlay(frame: Frame, mask: Mask, *, ids: bool = False, caption: str = "") -> Frame:
     """A copy of `frame` with each object tinted and outlined, and with its id and a caption if asked."""
     picture = np.array(frame, order="C")
-    labels = mask.astype(np.uint8 if mask.max() < 256 else np.uint16, copy=False)
+    labels = as_ids(mask)
     scale = max(1.0, min(mask.shape) / 480)
     left, top, width, height = cv2.boundingRect((labels > 0).view(np.uint8))
     if width:

@@ -52,7 +52,8 @@ class Propagator:
         named = None if encoder is None else str(encoder)
         self.settings = PropagateSettings.load(None, settings, preset=preset, encoder=named, device=device)
         self.tracker = build_tracker(self.settings)
-        self.reset()
+        self._size: tuple[int, int] | None = None
+        self._index = -1
 
     def run(
         self,
@@ -98,5 +99,4 @@ class Propagator:
     def reset(self) -> None:
         """Forget the video, to `step` through another."""
         self.tracker.reset()
-        self._size: tuple[int, int] | None = None
-        self._index = -1
+        self._size, self._index = None, -1

@@ -20,7 +20,7 @@ from vos.propagate.relink import relink
 
 class _Step(NamedTuple):
     leg: Literal["idle", "out", "back"]
-    index: int
+    position: int
 
 
 class Schedule:
