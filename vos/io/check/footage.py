@@ -84,9 +84,9 @@ class Footage:
             steps = Counter(after - before for before, after in pairwise(numbers))
             step = min(steps, key=lambda step: (-steps[step], step))
             gaps = [f"{before} and {after}" for before, after in pairwise(numbers) if after - before > step]
-            problem = VosError(f"frames are missing between {listed(gaps)}", "Copy or extract them again.", path=folder)
+            missing = f"{folder}: frames are missing between {listed(gaps)}. Copy or extract them again."
             if gaps:  # Frames that were taken out to be labelled need not be evenly spaced.
-                (self._report.faults if step == 1 else self._report.warnings).append(str(problem))
+                (self._report.faults if step == 1 else self._report.warnings).append(missing)
 
 
 def _thumbnail(image: Image.Image) -> Frame:

@@ -53,4 +53,4 @@ def _same_pictures(first: Sequence[Sample], second: Sequence[Sample]) -> list[tu
     nearest = np.concatenate([(lengths - 2 * b[at : at + _CHUNK] @ a.T).argmin(1) for at in range(0, len(b), _CHUNK)])
     distance = np.sqrt(np.square(a[nearest] - b).mean(1))
     contrast = np.sqrt(b.reshape(len(b), -1, 3).var(1).mean(1))
-    return [(first[nearest[at]], second[at]) for at in np.flatnonzero(distance <= _ALIKE * contrast)]
+    return [(first[nearest[at]], second[at]) for at in np.flatnonzero(distance <= _ALIKE * contrast).tolist()]

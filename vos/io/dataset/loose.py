@@ -47,7 +47,7 @@ class LooseLayout:
         files = [*self.tree.texts, *self.tree.masks, *self.tree.videos, *(f[0] for f in self.tree.pictures.values())]
         self._folder_splits: dict[Path, set[str]] = {}
         named = {name for file in files for name in self._names(file)} | set(self._lists)
-        self.splits = [name for name in ("train", "val", "test") if name in named]
+        self.splits: list[str] = [name for name in ("train", "val", "test") if name in named]
         self._all_names = named
 
     def clips(self, split: str | None, classes: Collection[str] | None, on_fault: OnFault) -> list[Clip]:

@@ -30,6 +30,7 @@ def _holds_points(value: Any) -> bool:
 
 
 def read(document: Any, source: Path) -> list[DrawnLabels]:
+    records: Iterator[dict[str, Any]]
     if isinstance(document, dict) and "points" not in document:
         records = (record for name, value in document.items() for record in _records(value, {"image": name}))
     else:

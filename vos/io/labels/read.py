@@ -64,9 +64,9 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
         found += [_located(one, finder) for one in drawn or () if one.shapes or is_for_picture or one.name != file.stem]
     # Beside a picture that has labels in another file, an unknown one is only a caption or the camera's notes.
     labelled = {labels.image for labels in found}
-    for picture, fault in unread.items():
+    for picture, unknown in unread.items():
         if picture not in labelled:
-            on_fault(fault)
+            on_fault(unknown)
     return _finish([*found, *_empty_pictures(found, finder)], classes)
 
 
