@@ -1,0 +1,59 @@
+"""SAM 2.1's weights, by name or from a folder."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from safetensors import SafetensorError
+
+from vos.core.errors import VosError
+from vos.nn.device import Compute
+
+DEFAULT = "facebook/sam2.1-hiera-tiny"
+FILES = "config.json", "model.safetensors"
+REMEDY = f"Give --encoder a SAM 2.1 name such as {DEFAULT}, or a folder with its {' and '.join(FILES)}."
+
+
+# One copy serves the prompts and the tracker, and every video of a data set.
+@lru_cache(maxsize=1)
+def load_checkpoint(name: str, compute: Compute) -> Any:
+    """Return transformers' `Sam2VideoModel` with every weight filled from the checkpoint."""
+    try:
+        from transformers import Sam2VideoConfig, Sam2VideoModel
+        from transformers.utils import logging
+    except ImportError as error:
+        remedy = 'In the citrus-vos folder, run: pip install ".[sam2]"'
+        raise VosError("SAM 2, clicks and boxes need the sam2 extra", remedy) from error
+
+    logging.disable_progress_bar()
+    folder = Path(name) if Path(name).exists() else _download(name)
+    try:
+        config, _ = Sam2VideoConfig.get_config_dict(folder)
+        if config.get("model_type") != Sam2VideoConfig.model_type:
+            raise VosError("is not a SAM 2.1 video checkpoint", REMEDY, path=name)
+        model, report = Sam2VideoModel.from_pretrained(
+            folder, dtype=compute.dtype, use_safetensors=True, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise VosError("is damaged or incomplete", REMEDY, path=name) from error
+    if report["missing_keys"]:  # transformers would fill them at random
+        raise VosError(f"lacks {len(report['missing_keys'])} of SAM 2.1's weights", REMEDY, path=name)
+    return model.to(compute.device).eval().requires_grad_(False)
+
+
+def _download(name: str) -> Path:
+    def fetch(*, offline: bool) -> Path:
+        paths = [hf_hub_download(name, file, local_files_only=offline) for file in FILES]
+        return Path(paths[0]).parent
+
+    # The cache first: asking the hub about cached files stalls where there is no network.
+    with suppress(OSError, ValueError):
+        return fetch(offline=True)
+    try:
+        return fetch(offline=False)
+    except (OSError, ValueError) as error:
+        raise VosError(
+            "is no folder, and could not be downloaded", f"Check the network. {REMEDY}", path=name
+        ) from error

@@ -1,0 +1,105 @@
+"""Where to look, and how closely: a window for each object, and the view that holds them all."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Box = NDArray[np.float64]
+"""Left, top, right and bottom edges, in pixels."""
+Size = tuple[int, int]
+"""A frame's height and width."""
+
+OBJECT_CELLS = 8.0
+"""Cells wanted across the smaller objects."""
+LEAST_OBJECT_CELLS = 2.5
+"""Rather than let them have fewer, the view may grow from `VIEW_CELLS` to `MOST_VIEW_CELLS`."""
+FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 1600, 3600, 16000
+LEAST_CELL = 4
+"""Enlarging a frame more than four times shows nothing new."""
+MARGIN_CELLS, MARGIN_SHARE = 2.0, 0.2
+SIDES = (6, 8, 10, 12, 16)
+"""Small windows are squares of these few sizes, so that they batch."""
+BATCH_CELLS = 2048
+
+
+class Window(NamedTuple):
+    """A rectangle of feature cells, on a lattice that starts at the frame's corner."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    cell: int
+    """A cell's side in the frame's pixels. The network sees it as 16."""
+
+    @property
+    def origin(self) -> NDArray[np.int_]:
+        """The first pixel's x and y."""
+        return np.array([self.left, self.top]) * self.cell
+
+    @property
+    def pixels(self) -> tuple[slice, slice]:
+        """Rows and columns of the frame. They may run past its last ones."""
+        x, y = self.origin
+        return slice(y, y + self.height * self.cell), slice(x, x + self.width * self.cell)
+
+    def holds(self, box: Box) -> bool:
+        rows, columns = self.pixels
+        return bool((box[:2] >= self.origin).all() and box[2] <= columns.stop and box[3] <= rows.stop)
+
+    def around(self, box: Box, slack: float = 0) -> "Window":
+        """The part of this window that shows `box` with a margin, and `slack` pixels more on each side."""
+        extent = (box[2:] - box[:2]) / self.cell
+        wanted = extent + 2 * (max(MARGIN_CELLS, MARGIN_SHARE * extent.max()) + slack / self.cell)
+        square = next((side for side in SIDES if side >= wanted.max()), None)
+        sides = np.minimum(square or np.ceil(wanted / 4) * 4, (self.width, self.height)).astype(int)
+        first = np.array([self.left, self.top])
+        corner = np.rint((box[:2] + box[2:]) / 2 / self.cell - sides / 2).astype(int)
+        left, top = corner.clip(first, first + (self.width, self.height) - sides).tolist()  # noqa: RUF005
+        return Window(top, left, int(sides[1]), int(sides[0]), self.cell)
+
+
+def whole_frame(size: Size, cell: int) -> Window:
+    # Even sides, as the encoder's last stage has half as many cells.
+    return Window(0, 0, 2 * math.ceil(size[0] / cell / 2), 2 * math.ceil(size[1] / cell / 2), cell)
+
+
+def cell_for(area: float, cells: float) -> int:
+    """The cell size that cuts an area into at most about that many cells."""
+    return max(LEAST_CELL, math.ceil(math.sqrt(area / cells)))
+
+
+def choose_view(size: Size, boxes: Sequence[Box], slacks: Sequence[float], cells: int | None = None) -> Window:
+    """The region to encode: as fine as the smaller objects need and the budget allows, and no wider than they lie."""
+    small = float(np.percentile([math.sqrt(np.prod(box[2:] - box[:2])) for box in boxes], 25))
+    coarsest = cell_for(size[0] * size[1], FRAME_CELLS)
+    cell = int(np.clip(round(small / OBJECT_CELLS), LEAST_CELL, coarsest))
+    while True:
+        frame = whole_frame(size, cell)
+        view = _hull([frame.around(box, slack) for box, slack in zip(boxes, slacks, strict=True)], frame)
+        budget = (cells or VIEW_CELLS) if small / (cell + 1) >= LEAST_OBJECT_CELLS else MOST_VIEW_CELLS
+        if view.height * view.width <= budget or cell >= coarsest:
+            return view
+        cell += 1
+
+
+def _hull(windows: Sequence[Window], frame: Window) -> Window:
+    # Some context round the windows, in coarse steps: each new shape costs the kernels a warm-up.
+    step = 4
+    top, left = (max(0, (min(edges) - 1) // step * step) for edges in zip(*(w[:2] for w in windows), strict=True))
+    bottom = min(frame.height, (max(w.top + w.height for w in windows) // step + 1) * step)
+    right = min(frame.width, (max(w.left + w.width for w in windows) // step + 1) * step)
+    return Window(top, left, bottom - top, right - left, frame.cell)
+
+
+def batches(windows: dict[int, Window]) -> Iterator[list[int]]:
+    """Group the keys whose windows have one shape, in batches of bounded memory."""
+    groups: dict[tuple[int, int], list[int]] = {}
+    for key, window in windows.items():
+        groups.setdefault((window.height, window.width), []).append(key)
+    for (height, width), keys in groups.items():
+        count = max(1, BATCH_CELLS // (height * width))
+        yield from (keys[start : start + count] for start in range(0, len(keys), count))
