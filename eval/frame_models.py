@@ -58,7 +58,9 @@ def ablation(data: Path, *, out: Path, steps: int | None = None, rows: tuple[str
 
 @app.command
 def score(data: Path, *runs: Path, on: str = "test") -> None:
-    """Score finished runs. Blobs are connected components, which is how the Triple-S paper counts."""
+    """Score finished runs as `vos segment` applies them to photos.
+
+    Blobs are connected components, which is how the Triple-S paper counts."""
     images = training_images(data, on)
     outlined = all(image.labels.has_outlines for image in images)
     print("| Run | P | Fruit IoU | mIoU | Found / true | Count MAE | Count error | Q_cs | Blob MAE | Blob Q_cs |")
@@ -67,7 +69,7 @@ def score(data: Path, *runs: Path, on: str = "test") -> None:
         model, fruit, blobs = vos.FrameModel(run), ForegroundTally(), ForegroundTally()
         counts = []
         for image in images:
-            maps = model.maps(image.read())
+            maps = model.maps(image.read(), flips=True)
             found, (labels, pieces) = maps.instances(), cv2.connectedComponents(np.uint8(maps.probability > 0.5))
             counts.append((len(image.labels.points(image.size)), int(found.max()), labels - 1))
             if outlined:

@@ -46,6 +46,13 @@ def test_tiles_leave_no_seam(network):
     assert np.abs(whole - tiled).mean() < 0.02 * np.ptp(whole)
 
 
+def test_flips_make_the_outputs_mirror_with_the_picture():
+    model = build().eval()
+    frame = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
+    plain, mirrored = (run_tiled(model, picture, CPU, flips=True) for picture in (frame, frame[:, ::-1]))
+    np.testing.assert_allclose(mirrored[..., ::-1], plain * np.array([1, 1, -1, 1])[:, None, None], atol=1e-4)
+
+
 def test_an_encoder_that_cannot_be_dilated_is_named():
     with pytest.raises(VosError, match=r"test_vit.*--no-dilated"):
         build(encoder="test_vit", dilated=True)

@@ -25,7 +25,7 @@ from vos.io.video import VIDEO_SUFFIXES, Video, video_name
 from vos.pipeline.batch import run_each
 from vos.pipeline.finishing import COLUMNS, write_overlay
 from vos.pipeline.sources import Source, find_sources
-from vos.segment import FrameModel
+from vos.segment import FrameModel, FruitMaps
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,7 @@ def segment_to(
     """
     chosen, path = SegmentSettings.load(config, settings, **values), Path(source)
     segmenter = FrameModel(model, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
-    recipe = {"command": "segment", "model": digest_model(model)} | chosen.model_dump(
-        include={"fruit_size", "precision"}
-    )
-    job = _Job(segmenter, Path(out), recipe, chosen.overlay, overwrite)
+    job = _Job(segmenter, digest_model(model), chosen, Path(out), overwrite)
     entries = list_entries(path) if path.is_dir() and split is None else []
     has_videos = any(entry.suffix.lower() in VIDEO_SUFFIXES for entry in entries)
     photos = [] if has_videos else sort_images(path, entries)[0]
@@ -115,9 +112,9 @@ def segment_to(
 @dataclass(frozen=True)
 class _Job:
     model: FrameModel
+    digest: str | None
+    settings: SegmentSettings
     out: Path
-    recipe: dict[str, Any]
-    overlay: bool
     overwrite: bool
 
     def run(self, pictures: _Pictures, progress: Progress) -> SegmentResult:
@@ -125,12 +122,18 @@ class _Job:
         masks = PredictionFolder(output.folder, pictures.names)
         table = self.out / f"{output.name}.counts.csv"
         drawn = [self.out / f"{output.name}.{name}.overlay.jpg" for name in pictures.names]
-        overlays = ([output.overlay] if pictures.video else drawn) if self.overlay else []
-        recipe = self.recipe | {"pictures": [digest_files(pictures.files), pictures.names[0], pictures.names[-1]]}
+        overlays = ([output.overlay] if pictures.video else drawn) if self.settings.overlay else []
+        flips = pictures.video is None if self.settings.flips is None else self.settings.flips
+        recipe = self.settings.model_dump(include={"fruit_size", "precision"}) | {
+            "command": "segment",
+            "model": self.digest,
+            "flips": flips,
+            "pictures": [digest_files(pictures.files), pictures.names[0], pictures.names[-1]],
+        }
         files = [*masks.paths, table, output.table, *overlays]
         with output.claim(recipe, files, inputs=pictures.files, overwrite=self.overwrite):
             if not (skipped := output.finished):
-                self._segment(pictures, masks, progress)
+                self._segment(pictures, masks, progress, flips=flips)
                 counts = _write_objects(output.table, pictures, masks)
                 write_csv(
                     table, ("frame", "name", "count"), zip(range(len(masks)), pictures.names, counts, strict=True)
@@ -141,19 +144,19 @@ class _Job:
         named = dict(zip(pictures.names, output.summary["counts"], strict=True))
         return SegmentResult(output.name, output.folder, table, named, pictures.video is not None, skipped)
 
-    def _segment(self, pictures: _Pictures, masks: PredictionFolder, progress: Progress) -> None:
+    def _segment(self, pictures: _Pictures, masks: PredictionFolder, progress: Progress, *, flips: bool) -> None:
         todo = sorted(masks.missing())
         with closing(read_ahead(pictures.read(todo))) as frames, write_behind() as writer:
             for index, frame in zip(todo, frames, strict=True):
                 progress(pictures.name, index, len(masks))
-                writer.submit(masks.save, self._predict(frame, index))
+                writer.submit(masks.save, _prediction(self.model.maps(frame, flips=flips), index))
 
-    def _predict(self, frame: Frame, index: int) -> Prediction:
-        maps = self.model.maps(frame)
-        mask = maps.instances()
-        inside = mask > 0
-        means = np.bincount(mask[inside], maps.probability[inside])[1:] / np.bincount(mask[inside])[1:]
-        return Prediction(mask, dict(enumerate(means.tolist(), 1)), index=index)
+
+def _prediction(maps: FruitMaps, index: int) -> Prediction:
+    mask = maps.instances()
+    inside = mask > 0
+    means = np.bincount(mask[inside], maps.probability[inside])[1:] / np.bincount(mask[inside])[1:]
+    return Prediction(mask, dict(enumerate(means.tolist(), 1)), index=index)
 
 
 def _write_objects(path: Path, pictures: _Pictures, masks: PredictionFolder) -> list[int]:

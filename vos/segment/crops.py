@@ -20,7 +20,7 @@ from vos.training import Batch
 
 CACHED_PIXELS = 200_000_000
 """About 1 GB."""
-ON_FRUIT, WITH_LEAVES, BLURRED = 0.65, 0.3, 0.3
+ON_FRUIT, WITH_LEAVES, BLURRED = 0.55, 0.3, 0.3
 Targets = dict[str, NDArray[np.generic]]
 
 
@@ -72,7 +72,7 @@ class Crops:
         side, extent = self.settings.crop, np.array(example.ids.shape[::-1])
         zoom, angle = np.exp(rng.uniform(-0.35, 0.35)), rng.uniform(-15, 15) + 90 * rng.integers(4)
         if not self.settings.augment:
-            zoom, angle = 1, 0
+            zoom, angle = 1, 180 * rng.integers(2)
         middle = rng.uniform(0, extent)
         if on_fruit and len(example.points):
             middle = rng.choice(example.points) + rng.uniform(-0.4, 0.4, 2) * side / zoom

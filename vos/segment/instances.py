@@ -15,7 +15,7 @@ THRESHOLD = 0.2
 # The rest are in typical fruit widths, or in their squares.
 PEAK_SPACING = 0.2
 REACH = 0.5
-SMALLEST = 0.02
+SMALLEST = 0.08
 SMALLEST_WITHOUT_CENTRE = 0.4
 
 
@@ -52,7 +52,7 @@ class FruitMaps:
         blobs = cv2.connectedComponents(fruit.view(np.uint8))[1][rows, columns]
         area, claimed = np.bincount(blobs), np.bincount(blobs, near)
         stray = claimed <= 0.05 * area
-        large = area >= SMALLEST_WITHOUT_CENTRE * self.fruit_size**2
+        large = area >= (SMALLEST if self.centres is None else SMALLEST_WITHOUT_CENTRE) * self.fruit_size**2
         ids = np.where(stray[blobs], (owner.max() + blobs) * large[blobs], ids)
 
         kept = np.bincount(ids, minlength=1) >= max(SMALLEST * self.fruit_size**2, 1)
@@ -78,7 +78,7 @@ def _centres_by_shape(fruit: NDArray[np.bool_], size: float) -> Probability:
     shrink = min(1.0, 24 / size)
     cells = [max(1, round(side * shrink)) for side in fruit.shape[::-1]]
     coarse = cv2.resize(fruit.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(coarse, (0, 0), size * shrink / 3)
+    return cv2.GaussianBlur(coarse, (0, 0), size * shrink / 4)
 
 
 def _nearest_peak(centres: Probability, threshold: float, size: float) -> tuple[NDArray[np.float32], Mask]:

@@ -64,29 +64,34 @@ class FrameModel:
         """The probability that each pixel shows fruit."""
         return self.maps(frame).probability
 
-    def instances(self, frame: Frame) -> Mask:
+    def instances(self, frame: Frame, *, flips: bool = False) -> Mask:
         """One id a fruit, from 1 to the count."""
-        return self.maps(frame).instances()
+        return self.maps(frame, flips=flips).instances()
 
     def was_trained_on(self, frame: Frame) -> bool:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
         return is_among(frame, self.description.trained_on)
 
-    def maps(self, frame: Frame) -> FruitMaps:
-        """One pass of the network, from which both `.probability` and `.instances()` come."""
+    def maps(self, frame: Frame, *, flips: bool = False) -> FruitMaps:
+        """One pass of the network, from which both `.probability` and `.instances()` come.
+
+        `flips` averages four passes over mirrored copies instead, which is a little more accurate.
+        """
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
-        return predict(self.network, self.description, self.compute, frame, self.fruit_size)
+        return predict(self.network, self.description, self.compute, frame, self.fruit_size, flips=flips)
 
 
 def load_segmenter(run: PathArg, *, device: Device = "auto", precision: Precision = "auto") -> FrameModel:
     return FrameModel(run, device=device, precision=precision)
 
 
-def predict(network: FrameNetwork, about: Description, compute: Compute, frame: Frame, fruit_size: float) -> FruitMaps:
+def predict(
+    network: FrameNetwork, about: Description, compute: Compute, frame: Frame, fruit_size: float, *, flips: bool = False
+) -> FruitMaps:
     """Apply a network in eval mode to a frame whose fruit are about `fruit_size` pixels wide."""
     scaled = rescale(frame, about.working_size / fruit_size)
-    maps = run_tiled(network, scaled, compute)
+    maps = run_tiled(network, scaled, compute, flips=flips)
     # An odd side ends in half a cell, which must not stretch the rest.
     covered = [round(maps.shape[axis + 1] * CELL * frame.shape[axis] / scaled.shape[axis]) for axis in (1, 0)]
     logits = cv2.resize(maps[FRUIT], covered)[: frame.shape[0], : frame.shape[1]]

@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 
 from vos.core.types import Frame
 from vos.nn.device import Compute
-from vos.segment.network import CELL, FrameNetwork
+from vos.segment.network import CELL, OFFSET, FrameNetwork
 
 TILE, OVERLAP = 1024, 128
 # Tiles start on the coarsest feature grid, so that neighbours compute the same features where they overlap.
 GRID = 32
+MIRRORS = (), (-1,), (-2,), (-1, -2)
 
 
-def run_tiled(network: FrameNetwork, frame: Frame, compute: Compute, *, tile: int = TILE) -> NDArray[np.float32]:
+def run_tiled(
+    network: FrameNetwork, frame: Frame, compute: Compute, *, flips: bool = False, tile: int = TILE
+) -> NDArray[np.float32]:
     """The network's (4, h, w) outputs for a frame, where h and w are half its sides, rounded up."""
     overlap = network.fixed_size // 8 * CELL if network.fixed_size else OVERLAP
     height, width = frame.shape[:2]
@@ -26,13 +29,22 @@ def run_tiled(network: FrameNetwork, frame: Frame, compute: Compute, *, tile: in
     weights = np.zeros((padded.shape[0] // CELL, padded.shape[1] // CELL), np.float32)
     total = np.zeros((4, *weights.shape), np.float32)
     for top, left in product(tops, lefts):
+        image = compute.image(padded[top : top + tall, left : left + wide])
         with torch.no_grad(), compute.autocast():
-            maps = network(compute.image(padded[top : top + tall, left : left + wide]))[0]
+            maps = torch.stack([_mirrored(network, image, axes) for axes in (MIRRORS if flips else [()])]).mean(dim=0)
         rows, columns = slice(top // CELL, (top + tall) // CELL), slice(left // CELL, (left + wide) // CELL)
         total[:, rows, columns] += maps.cpu().numpy() * fade
         weights[rows, columns] += fade
     total /= weights
     return total[:, : math.ceil(height / CELL), : math.ceil(width / CELL)]
+
+
+def _mirrored(network: FrameNetwork, image: torch.Tensor, axes: tuple[int, ...]) -> torch.Tensor:
+    """The outputs for an image mirrored along `axes`, turned back."""
+    maps: torch.Tensor = network(image.flip(axes))[0].flip(axes)
+    for axis in axes:
+        maps[OFFSET][-1 - axis].neg_()
+    return maps
 
 
 def _cover(length: int, tile: int, overlap: int, fixed: int | None) -> tuple[int, list[int]]:

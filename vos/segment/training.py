@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from vos.core.errors import VosError
-from vos.core.settings.segment import TrainSettings
+from vos.core.settings.segment import STEPS_FROM_POINTS, TrainSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import LabelledImage, list_splits, training_images
 from vos.io.digest import digest_files, digest_model
@@ -54,6 +54,8 @@ def train(
         if not any(map(count_fruit, given)):
             raise VosError("has no labelled fruit to score by", "Give other data to --val, or leave it out.", path=val)
     from_points = _from_points([*images, *given], settings)
+    if from_points and "steps" not in settings.model_fields_set:
+        settings = TrainSettings.load(None, settings, steps=STEPS_FROM_POINTS)
 
     def build(compute: Compute) -> Task:
         training, held_out = (images, given) if given else hold_out(images, settings.holdout)

@@ -15,7 +15,7 @@ from vos.segment.instances import THRESHOLD, FruitMaps
 
 PIXELS = 12_000_000
 """A probe looks at about this much, so that it takes seconds on any data set."""
-THRESHOLDS = np.geomspace(0.03, 0.6, 14)
+THRESHOLDS = np.linspace(0.02, 0.56, 19)
 ENOUGH_FRUIT = 200
 PANEL = 720
 
@@ -28,7 +28,7 @@ class Validation:
         held_out: Sequence[LabelledImage],
         training: Sequence[LabelledImage],
         examples: Examples,
-        predict: Callable[[Frame], FruitMaps],
+        predict: Callable[..., FruitMaps],
     ) -> None:
         self.training, self.examples, self.predict = training, examples, predict
         self.held_out = self._sample(held_out)
@@ -44,9 +44,10 @@ class Validation:
         few = sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT
         errors = np.zeros(len(THRESHOLDS))
         for example in self.held_out + (self._sample(self.training) if few else []):
-            maps = self.predict(example.frame)
+            maps = self.predict(example.frame, flips=True)
             counts = [int(replace(maps, threshold=threshold).instances().max()) for threshold in THRESHOLDS]
-            errors += np.abs(np.array(counts) - len(example.points))
+            # Relative for crowded pictures, so that one of them does not decide alone.
+            errors += np.abs(np.array(counts) - len(example.points)) / max(len(example.points) / 20, 1)
         # Neighbours share in the verdict, and a tie goes to the default.
         smooth = np.convolve(np.pad(errors, 1, mode="edge"), [1, 2, 1], mode="valid")
         return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
@@ -56,7 +57,7 @@ class Validation:
         rows = []
         shown = self.held_out or self._sample(self.training)
         for example in sorted(shown, key=lambda example: -len(example.points))[:4]:
-            found = self.predict(example.frame).instances()
+            found = self.predict(example.frame, flips=True).instances()
             size = PANEL, max(1, round(PANEL * found.shape[0] / found.shape[1]))
             frame = cv2.resize(example.frame, size, interpolation=cv2.INTER_AREA)
             panels = {f"labels: {len(example.points)}": example.ids, f"found: {found.max()}": found}

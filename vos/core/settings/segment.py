@@ -8,6 +8,7 @@ from vos.core.settings.base import Device, Precision, Settings
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
 Network = Literal["unet", "fcn", "pspnet", "deeplabv3"]
+STEPS_FROM_POINTS = 1500
 FruitSize = Annotated[float, Field(ge=3, le=5000)]
 
 
@@ -36,8 +37,8 @@ class TrainSettings(TrainingSettings):
     width: Annotated[int, Field(ge=4, le=512)] = 24
     """The channels of the decoder's narrowest layer."""
 
-    steps: Count = 1500
-    """How many batches to learn from."""
+    steps: Count = 4000
+    """How many batches to learn from. From points, whose regions teach less, the default is 1500."""
     probes: Count = 4
     """How many times the model is scored, besides once before training."""
     learning_rate: Positive = 3e-3
@@ -63,12 +64,12 @@ class TrainSettings(TrainingSettings):
     """Triple-S: the loss at fruit and background points."""
     split_weight: Weight = 1.0
     """Triple-S: the loss on the selective watershed's regions."""
-    convexity_weight: Weight = 1.0
-    """Triple-S: the prior that blobs are convex."""
-    circularity_weight: Weight = 0.1
-    """Triple-S: the prior that blobs are round."""
+    convexity_weight: Weight = 0.0
+    """Triple-S: the prior that blobs are convex; try 1. Fruit behind leaves are not."""
+    circularity_weight: Weight = 0.0
+    """Triple-S: the prior that blobs are round; try 0.1."""
     count_weight: Weight = 0.0
-    """Triple-S: the loss on the number of blobs."""
+    """Triple-S: the loss on the number of blobs; try 0.1."""
 
 
 class SegmentSettings(Settings):
@@ -76,6 +77,8 @@ class SegmentSettings(Settings):
 
     fruit_size: FruitSize | None = None
     """A typical fruit's width in these pictures, in pixels, if it is far from that in the training pictures."""
+    flips: bool | None = None
+    """Average over four mirrored copies: a little better and four times slower. By default for photos, not video."""
     overlay: bool = True
     """Draw the masks over the photos, or into a video."""
     device: Device = "auto"
