@@ -119,6 +119,14 @@ def test_edited_labels_are_not_taken_for_a_finished_run(photos, tmp_path):
         train(data, tmp_path / "run", steps=1)
 
 
+def test_a_run_folder_inside_the_data_is_not_taken_for_labels(photos, tmp_path):
+    data = shutil.copytree(photos, tmp_path / "data")
+    train(data, data / "run", steps=1)
+    assert train(data, data / "run", steps=1).skipped
+    with pytest.raises(vos.VosError, match="folder of its own"):
+        train(data, data)
+
+
 def test_labels_that_cannot_teach_are_refused(photos, tmp_path):
     with pytest.raises(vos.VosError, match="--labels points"):
         train(write_points(photos, tmp_path / "points"), tmp_path / "run", labels="masks")

@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import os
 import shutil
@@ -80,7 +81,7 @@ def test_it_learns_and_leaves_a_whole_run_folder(tmp_path):
     assert summary.best_score > summary.first_score / 5
     assert summary.steps == 60
     assert 0 <= summary.data_wait < 1
-    names = {path.name for path in tmp_path.iterdir()} - {".lock"}
+    names = {path.name for path in tmp_path.iterdir()} - {".lock", ".vos"}
     assert names == {"run.json", "summary.json", "metrics.csv", "curves.png", "samples.jpg"} | {
         "model.json",
         "model.safetensors",
@@ -185,6 +186,21 @@ def test_files_of_others_are_never_replaced(tmp_path):
 def test_a_second_command_is_turned_away(tmp_path):
     with pytest.raises(VosError, match="another command"):
         run(tmp_path, lambda compute: run(tmp_path))
+
+
+def test_a_full_disk_keeps_the_checkpoint_and_the_rerun_ends_the_same(tmp_path, monkeypatch):
+    def fill(path, data):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run(tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "cut", stop_at=5)
+    with monkeypatch.context() as patch, pytest.raises(VosError, match="No space left"):
+        patch.setattr(Path, "write_bytes", fill)
+        run(tmp_path / "cut")
+    run(tmp_path / "cut")
+    torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), rtol=0, atol=0)
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path):

@@ -44,8 +44,16 @@ def command(
         A TOML file of settings. Flags win over it.
     """
     with show_progress() as progress:
-        options = {"split": split, "overwrite": overwrite, "config": config, "settings": settings}
-        results = vos.segment_to(source, out, model=model, progress=progress, **options)
+        results = vos.segment_to(
+            source,
+            out,
+            model=model,
+            split=split,
+            overwrite=overwrite,
+            config=config,
+            settings=settings,
+            progress=progress,
+        )
     for result in results:
         console.print(printable(_describe(result)))
     console.print(printable(f"Masks and counts are in {out}"))

@@ -33,7 +33,7 @@ class Crops:
 
     def __init__(self, images: Sequence[LabelledImage], examples: Examples, settings: TrainSettings) -> None:
         self.settings, self.size = settings, examples.working_size
-        order = np.random.default_rng(settings.seed).permutation(len(images))
+        order = np.random.default_rng(settings.seed).permutation(len(images)).tolist()
         self.count = len(images)
         pixels = np.mean([np.prod(images[i].size) for i in order[:50]]) * examples.scale**2
         self.window = int(np.clip(CACHED_PIXELS / pixels, 1, self.count))
@@ -72,7 +72,7 @@ class Crops:
         side, extent = self.settings.crop, np.array(example.ids.shape[::-1])
         zoom, angle = np.exp(rng.uniform(-0.35, 0.35)), rng.uniform(-15, 15) + 90 * rng.integers(4)
         if not self.settings.augment:
-            zoom, angle = 1, 180 * rng.integers(2)
+            zoom, angle = 1, 180.0 * int(rng.integers(2))
         middle = rng.uniform(0, extent)
         if on_fruit and len(example.points):
             middle = rng.choice(example.points) + rng.uniform(-0.4, 0.4, 2) * side / zoom

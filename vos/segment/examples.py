@@ -68,7 +68,7 @@ class Examples:
 
     def _scaled(self, image: LabelledImage) -> tuple[Frame, Points, Points]:
         fruit, background = image.labels.points(image.size), image.labels.background_points
-        fruit, background = ((points + 0.5) * self.scale - 0.5 for points in (fruit, background))
+        fruit, background = (((points + 0.5) * self.scale - 0.5).astype(np.float32) for points in (fruit, background))
         return rescale(image.read(), self.scale), fruit, background
 
     def _background(self, frame: Frame, points: Points) -> Points:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from vos.core.errors import VosError
@@ -45,6 +46,8 @@ def train(
     Keywords are fields of `TrainSettings`, such as `labels="points"` or `minutes=5`.
     """
     settings = TrainSettings.load(config, settings, **values)
+    if Path(out).resolve() == Path(data).resolve():
+        raise VosError("is both the data and the run folder", "Give --out a folder of its own.", path=out)
     progress("Reading labels", 0, 1)
     images = training_images(data, split, classes=settings.classes)
     given: Images = []

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.io.atomic import PARTIAL, write_text
+from vos.io.output import STATE
 from vos.nn.weights import DESCRIPTION, WEIGHTS
 from vos.training.task import Summary
 
@@ -77,6 +78,8 @@ class RunFolder:
         if not self.resumes:
             for name in PRODUCTS:
                 (self.path / name).unlink(missing_ok=True)
+        # Marks the folder as results, so that a run kept among its data is never read as pictures or labels.
+        _write(self.path / STATE / ".run" / "record.json", {"format": FORMAT, "command": "training"})
         versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
         _write(self.path / RECORD, self.record | circumstances | {"versions": versions})
 
