@@ -54,11 +54,13 @@ def speed(args: argparse.Namespace, scratch: Path) -> None:
     for clip in Dataset(args.dataset, args.split).sequences:
         (truth / clip.name).symlink_to(next(iter(clip.labels.values())).source.parent.resolve())
         (results / clip.name).symlink_to((args.results / clip.name).resolve())
-    ours, _, score = run_ours(args.dataset, results, scratch, "--split", args.split, "--workers", args.workers)
     theirs, _ = run(args.rival, "-c", RIVAL, truth, results, args.workers, scratch / "score")
-    print(f"vos eval       {ours:6.2f} s  J&F {score:.4f}")
-    print(f"vos-benchmark  {theirs:6.2f} s  J&F {float((scratch / 'score').read_text()):.4f}")
-    print(f"{theirs / ours:.1f} times faster, with {args.workers} processes each")
+    print(f"{'vos-benchmark':24} {theirs:6.2f} s  J&F {float((scratch / 'score').read_text()):.4f}")
+    # vos-benchmark scores late objects too, so where there are some, the second line is the one that does its work.
+    for options in [], ["--late-objects"]:
+        common = "--split", args.split, "--workers", args.workers
+        ours, _, score = run_ours(args.dataset, results, scratch, *common, *options)
+        print(f"{' '.join(['vos eval', *options]):24} {ours:6.2f} s  J&F {score:.4f}  {theirs / ours:.1f} times faster")
 
 
 def memory(args: argparse.Namespace, scratch: Path) -> None:

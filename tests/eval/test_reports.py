@@ -100,5 +100,5 @@ def test_page_pictures_the_worst_object_and_keeps_names_text(squares, tmp_path):
 
 
 def test_scoring_imports_nothing_heavy(scored):
-    code = "import sys, vos.cli; sys.exit(vos.cli.main() or sorted({'torch', 'scipy'} & set(sys.modules)) or 0)"
+    code = "import sys, vos.cli; sys.exit(vos.cli.main() or sorted({'torch', 'scipy', 'cv2'} & set(sys.modules)) or 0)"
     subprocess.run([sys.executable, "-c", code, "eval", *scored], check=True, capture_output=True)
