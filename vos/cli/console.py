@@ -15,7 +15,10 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 def show_progress() -> Iterator[Progress]:
     """Yield a `Progress` that draws one bar, with the time left, on standard error."""
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
-    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
+    screen = Console(stderr=True)
+    with bars.Progress(
+        *columns, bars.TimeRemainingColumn(), console=screen, transient=True, disable=not screen.is_terminal
+    ) as bar:
         line = bar.add_task("Starting", total=None)
 
         def report(task: str, done: int, total: int) -> None:

@@ -45,4 +45,6 @@ def load_weights(folder: PathArg, network: nn.Module) -> None:
     try:
         network.load_state_dict(load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise VosError("is missing, damaged or from another model", "Copy it again, or train again.", path=path) from error
+        raise VosError(
+            "is missing, damaged or from another model", "Copy it again, or train again.", path=path
+        ) from error

@@ -31,7 +31,11 @@ class Settings(BaseModel):
                 layers[name] = word
         if given is not None:
             layers |= given.model_dump(exclude_unset=True)
-        layers |= {name: value for name, value in values.items() if value is not None}
+        layers |= {
+            name: str(value) if isinstance(value, Path) else value
+            for name, value in values.items()
+            if value is not None
+        }
         try:
             return cls.model_validate(layers)
         except ValidationError as error:

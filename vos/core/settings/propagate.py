@@ -1,10 +1,22 @@
 """Settings of the trackers."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
 
 from vos.core.settings.base import Device, Precision, Settings
 
 Preset = Literal["fast", "accurate", "sam2"]
+FAST_BACKBONE = "resnet18.a1_in1k"
+_PRESETS = {
+    "fast": {"second_encoder": "", "channels": 128, "radius": 4, "older_frames": 2},
+    "accurate": {
+        "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
+        "channels": 192,
+        "radius": 8,
+        "older_frames": 4,
+    },
+}
 
 
 class PropagateSettings(Settings):
@@ -18,3 +30,44 @@ class PropagateSettings(Settings):
     """auto, cpu, mps, cuda or cuda:N."""
     precision: Precision = "auto"
     """auto uses bf16 only where the hardware is faster for it."""
+
+    # The rest are for `fast` and `accurate`. None leaves a choice to the preset.
+    second_encoder: str | None = None
+    """A timm network whose features join the encoder's. `accurate` has DINOv2-S."""
+    layers: tuple[int, ...] | None = None
+    """The stages or blocks of a timm encoder to match on; -1 is the last. A run brings its own."""
+    dilate: bool = False
+    """Keep a convolutional timm encoder's deep layers at stride 8."""
+    stride: Literal[2, 4, 8, 14, 16] = 4
+    """A cell's side, in the pixels that the encoder sees."""
+    channels: Annotated[int, Field(ge=0)] | None = None
+    """How many principal components of the features to match on; 0 keeps them all."""
+    pixels: Annotated[int, Field(ge=64 * 64, le=2**23)] = 480 * 864
+    """How many pixels the encoder sees. It sees up to four times more where small objects need it."""
+    zoom: Annotated[float, Field(ge=0, le=8)] = 2.0
+    """The most that the region round the objects is enlarged; 0 always looks at the whole frame."""
+    search: Literal["follow", "circle", "square"] = "follow"
+    """`follow` moves the search with each object; the others are the fixed windows of the published protocols."""
+    radius: Annotated[int, Field(ge=1, le=64)] | None = None
+    """How many cells away a match may lie."""
+    search_anchor_everywhere: bool = False
+    """With a fixed window, lift its limit on the frames with given masks."""
+    recent_frames: Annotated[int, Field(ge=1, le=64)] = 1
+    """How many of the latest frames are matched against."""
+    older_frames: Annotated[int, Field(ge=0, le=64)] | None = None
+    """How many older ones are, every fifth."""
+    topk: Annotated[int, Field(ge=1, le=64)] = 5
+    """How many matches vote for a cell's label."""
+    temperature: Annotated[float, Field(gt=0)] = 0.05
+    """Lower gives the best match more of the vote."""
+    anchor_bonus: Annotated[float, Field(ge=0, le=2)] = 0.16
+    """Added to the similarity with a frame whose mask was given, against drift."""
+    appearance: Annotated[float, Field(ge=0, le=2)] = 0.3
+    """The weight of an object-or-background classifier fitted to the given mask; 0 leaves it out."""
+    decision: Literal["refined", "argmax", "minmax"] = "refined"
+    """How soft labels become a mask. `minmax` first stretches each object's map, as DINO's protocol does."""
+
+    def with_preset(self) -> Self:
+        """These settings, with the preset's value wherever there was None."""
+        preset = _PRESETS.get(self.preset, {})
+        return self.model_copy(update={name: value for name, value in preset.items() if getattr(self, name) is None})

@@ -1,0 +1,89 @@
+"""What every `Tracker` must do."""
+
+from io import BytesIO
+
+import numpy as np
+import pytest
+import torch
+
+from vos.core.settings.propagate import PropagateSettings
+from vos.io.synthetic import orchard_clip
+from vos.propagate.propagator import build_tracker
+
+TRACKERS = {
+    "fast": lambda: build_tracker(PropagateSettings(pixels=128 * 192)),
+    "accurate": lambda: build_tracker(PropagateSettings(preset="accurate", pixels=128 * 192)),
+}
+FRAMES, DRAWN = zip(*orchard_clip(frames=5, size=(127, 189), fruit=3, seed=1), strict=True)
+IDS = [7, 300, 255]
+MASKS = [np.array([0, *IDS, *[0] * 20], np.uint16)[mask] for mask in DRAWN]
+
+
+@pytest.fixture(scope="module", params=TRACKERS)
+def built(request):
+    return TRACKERS[request.param]()
+
+
+@pytest.fixture
+def tracker(built):
+    built.reset()
+    return built
+
+
+def iou(prediction, time, key):
+    found, truth = prediction.mask == key, MASKS[time] == key
+    return (found & truth).sum() / (found | truth).sum()
+
+
+def only(mask, *ids):
+    return mask * np.isin(mask, ids)
+
+
+def test_follows_objects_under_the_users_ids(tracker):
+    assert np.array_equal(tracker.step(FRAMES[0], MASKS[0]).mask, MASKS[0])
+    for time in (1, 2, 3):
+        prediction = tracker.step(FRAMES[time])
+    assert min(iou(prediction, 3, key) for key in IDS) > 0.6
+    assert set(prediction.confidence) == set(IDS)
+    assert all(0 < value <= 1 for value in prediction.confidence.values())
+
+
+def test_finds_nothing_before_a_mask(tracker):
+    assert not tracker.step(FRAMES[0]).mask.any()
+    assert not tracker.step(FRAMES[1], np.zeros_like(MASKS[1])).mask.any()
+
+
+@pytest.mark.parametrize("how", ["correct", "feed"])
+def test_an_object_joins_later_and_the_others_go_on(tracker, how):
+    tracker.step(FRAMES[0], only(MASKS[0], 7))
+    assert set(tracker.step(FRAMES[1]).confidence) == {7}
+    getattr(tracker, how)(only(MASKS[1], *([300] if how == "correct" else [7, 300])))
+    prediction = [tracker.step(frame) for frame in FRAMES[2:4]][-1]
+    assert min(iou(prediction, 3, key) for key in (7, 300)) > 0.6
+
+
+def test_a_correction_overrules_the_first_mask(tracker):
+    tracker.step(FRAMES[0], np.where(MASKS[0] == 300, 7, 0).astype(np.uint8))
+    assert iou(tracker.step(FRAMES[1], only(MASKS[1], 7)), 1, 7) == 1
+    assert iou(tracker.step(FRAMES[2]), 2, 7) > 0.6
+
+
+def test_removed_objects_stay_away(tracker):
+    tracker.step(FRAMES[0], MASKS[0])
+    tracker.remove([300])
+    assert set(np.unique(tracker.step(FRAMES[1]).mask)) == {0, 7, 255}
+    tracker.remove([7, 255])
+    assert not tracker.step(FRAMES[2]).mask.any()
+
+
+def test_a_saved_state_goes_on_to_the_same_masks(tracker):
+    tracker.step(FRAMES[0], MASKS[0])
+    tracker.step(FRAMES[1])
+    torch.save(tracker.state_dict(), stored := BytesIO())
+    expected = [tracker.step(frame) for frame in FRAMES[2:4]]
+    tracker.reset()
+    tracker.load_state_dict(torch.load(BytesIO(stored.getvalue()), weights_only=True))
+    for frame, before in zip(FRAMES[2:4], expected, strict=True):
+        again = tracker.step(frame)
+        assert np.array_equal(again.mask, before.mask)
+        assert again.confidence == before.confidence

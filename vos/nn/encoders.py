@@ -1,0 +1,85 @@
+"""The encoder: layers of pretrained backbones and the pixels' colour, joined into one unit-length feature map."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import torch
+from pydantic import BaseModel, ValidationError
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vos.core.errors import VosError
+from vos.nn.head import Head
+from vos.nn.layers import Branch, Layers
+from vos.nn.maps import colours, resize, unit
+from vos.nn.weights import DESCRIPTION, WEIGHTS, load_weights, read_config, save_model
+
+KIND = "encoder"
+COLOUR_WEIGHT = 1 / 6
+
+
+class Description(BaseModel):
+    """The `config` of an encoder's `model.json`."""
+
+    branch: Branch
+    colour: float = COLOUR_WEIGHT
+    """The colour's share of the similarity."""
+    head: int = 0
+    """The width of the head that pretraining fits; 0 for none."""
+
+
+class PyramidEncoder(nn.Module):
+    def __init__(self, about: Description, *, stride: int = 4, pretrained: bool = True) -> None:
+        super().__init__()
+        self.stride = stride
+        self.branches = nn.ModuleList([main := Layers(about.branch, pretrained=pretrained)])
+        self.about = about.model_copy(update={"branch": main.branch})
+        self.head = Head(main.channels, about.head) if about.head else None
+
+    def join(self, branch: Branch) -> None:
+        """Add another backbone's features."""
+        self.branches.append(Layers(branch))
+
+    def levels(self, images: Tensor) -> list[Tensor]:
+        """The parts of the feature, each at its own resolution and as long as the root of its share."""
+        levels: list[Tensor] = []
+        for layers in cast(Sequence[Layers], self.branches):
+            maps = [unit(level) for level in layers(images)]
+            if self.head is not None and not levels:
+                maps = self.head(images, maps)
+            levels += [level * (layers.branch.weight / len(maps)) ** 0.5 for level in maps]
+        if self.about.colour:
+            # As angles, so that the dot product falls with the distance between two colours.
+            angles = colours(F.avg_pool2d(images, self.stride))
+            level = torch.cat([angles.sin(), angles.cos()], 1) * (self.about.colour / angles.shape[1]) ** 0.5
+            levels.append(level.to(levels[0].dtype))
+        return levels
+
+    def forward(self, images: Tensor) -> Tensor:
+        size = [side // self.stride for side in images.shape[-2:]]
+        return unit(joined(self.levels(images), size))
+
+    def save(self, folder: Path) -> None:
+        save_model(folder, KIND, self.about.model_dump(), self.state_dict())
+
+
+def joined(levels: Sequence[Tensor], size: Sequence[int]) -> Tensor:
+    return torch.cat([resize(level, size) for level in levels], 1)
+
+
+def is_run(name: str) -> bool:
+    """timm's own weight folders have a config.json instead."""
+    folder = Path(name)
+    return (folder / DESCRIPTION).exists() or (folder.is_dir() and not (folder / WEIGHTS).exists())
+
+
+def load_run(folder: str, *, stride: int = 4) -> PyramidEncoder:
+    """The encoder that `vos pretrain` left in `folder`. It holds its backbone's weights, so needs no hub."""
+    try:
+        about = Description.model_validate(read_config(folder, KIND))
+    except ValidationError as error:
+        raise VosError("is damaged", "Copy it again, or train again.", path=Path(folder) / DESCRIPTION) from error
+    encoder = PyramidEncoder(about, stride=stride, pretrained=False)
+    load_weights(folder, encoder)
+    return encoder

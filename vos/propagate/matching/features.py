@@ -1,0 +1,63 @@
+"""From a view's picture to the features that are matched."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from vos.core.settings.propagate import FAST_BACKBONE, PropagateSettings
+from vos.nn.encoders import COLOUR_WEIGHT, Description, PyramidEncoder, is_run, joined, load_run
+from vos.nn.layers import Branch
+from vos.nn.maps import resize, unit
+from vos.propagate.matching.labels import Labels
+
+SECOND_WEIGHT = 1.0
+SAMPLES = 6000
+
+
+def build_encoder(settings: PropagateSettings) -> PyramidEncoder:
+    name = settings.encoder or FAST_BACKBONE
+    if is_run(name):
+        encoder = load_run(name, stride=settings.stride)
+    else:
+        branch = Branch(backbone=name, layers=settings.layers, dilate=settings.dilate)
+        # Chosen layers are scored alone.
+        about = Description(branch=branch, colour=0 if settings.layers else COLOUR_WEIGHT)
+        encoder = PyramidEncoder(about, stride=settings.stride)
+    if settings.second_encoder:
+        encoder.join(Branch(backbone=settings.second_encoder, weight=SECOND_WEIGHT))
+    return encoder
+
+
+class Projection(NamedTuple):
+    """One video's principal components, which make matching several times cheaper and remove what all cells share."""
+
+    basis: Tensor
+    """(C of all levels, C)."""
+    centre: Tensor
+    """(C,)."""
+
+    @classmethod
+    def fit(cls, levels: list[Tensor], size: tuple[int, int], labels: Labels, channels: int) -> "Projection":
+        cells = joined(levels, size)[0].flatten(1).T
+        sample = cells[labels.balanced_sample(SAMPLES)].cpu().float()
+        mean = cells.float().mean(0).cpu()
+        sample -= mean
+        basis = torch.linalg.eigh((sample.T @ sample).double()).eigenvectors[:, -channels:].float()
+        return cls(basis.to(cells), (mean @ basis).to(cells))
+
+    def __call__(self, levels: list[Tensor], size: tuple[int, int]) -> Tensor:
+        """Projecting and resizing commute, so each level is projected while it is small."""
+        parts = self.basis.split([level.shape[1] for level in levels])
+        total = -self.centre[None, :, None, None]
+        for level, part in zip(levels, parts, strict=True):
+            total = resize((level.permute(0, 2, 3, 1) @ part).permute(0, 3, 1, 2), size) + total
+        return unit(total)
+
+
+def describe_tiles(features: Tensor, tile: int) -> Tensor:
+    """(1, C, h, w) to (h', w', 4C): the four quarters of a tile's worth of cells, at every half tile."""
+    quarters = F.avg_pool2d(features, tile // 2)[0].permute(1, 2, 0)
+    corners = quarters[:-1, :-1], quarters[:-1, 1:], quarters[1:, :-1], quarters[1:, 1:]
+    return F.normalize(torch.cat(corners, -1), dim=-1)

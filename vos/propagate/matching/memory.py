@@ -1,0 +1,55 @@
+"""The few frames that a tracker remembers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from vos.propagate.matching.labels import Labels
+from vos.propagate.matching.view import View
+
+OLDER_EVERY = 5
+MOST_ANCHORS = 6
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One frame's view, encoded."""
+
+    frame: int
+    view: View
+    features: Tensor
+    """(h w, C)."""
+    tiles: Tensor
+    """From `describe_tiles`."""
+
+
+@dataclass(frozen=True)
+class Remembered:
+    sight: Sight
+    labels: Labels
+    centres: dict[int, tuple[float, float]]
+    """Where each object was, or was expected."""
+    is_anchor: bool
+    """Whether a mask was given here."""
+
+    def state_dict(self) -> dict[str, Any]:
+        sight = vars(self.sight) | {"view": tuple(self.sight.view)}
+        return vars(self) | {"sight": sight, "labels": tuple(self.labels)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], device: torch.device) -> "Remembered":
+        kept = state["sight"]
+        sight = Sight(kept["frame"], View(*kept["view"]), kept["features"].to(device), kept["tiles"].to(device))
+        labels = Labels(*(part.to(device) for part in state["labels"]))
+        return cls(sight, labels, state["centres"], state["is_anchor"])
+
+
+def prune(frames: list[Remembered], *, recent: int, older: int, starts: Collection[int]) -> list[Remembered]:
+    """Keep the anchors of the objects that started on the frames `starts`, the latest frames, and a few older ones."""
+    anchors = [kept for kept in frames if kept.is_anchor and kept.sight.frame in starts][-MOST_ANCHORS:]
+    others = [kept for kept in frames if not any(kept is anchor for anchor in anchors)]
+    spaced = [kept for kept in others[:-recent] if kept.sight.frame % OLDER_EVERY == 0]
+    return sorted([*anchors, *spaced[::-1][:older], *others[-recent:]], key=lambda kept: kept.sight.frame)

@@ -1,0 +1,188 @@
+"""The label-free tracker."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from vos.core.errors import VosError
+from vos.core.settings.propagate import PropagateSettings
+from vos.core.types import Frame, Mask, Prediction
+from vos.io.masks.ids import as_ids
+from vos.io.regions import measure_regions
+from vos.nn.device import Compute
+from vos.nn.encoders import PyramidEncoder, joined
+from vos.nn.maps import unit
+from vos.nn.motion import Motion
+from vos.propagate.matching import windows
+from vos.propagate.matching.appearance import Appearance
+from vos.propagate.matching.features import Projection, build_encoder, describe_tiles
+from vos.propagate.matching.labels import Labels
+from vos.propagate.matching.memory import Remembered, Sight, prune
+from vos.propagate.matching.painting import paint
+from vos.propagate.matching.tracks import Track
+from vos.propagate.matching.view import TILE, Lens, View
+from vos.propagate.matching.voting import confine, fade_strays, vote
+
+MOST_OBJECTS = 2000
+
+
+class MatchingTracker:
+    """Implements `Tracker`. It takes over `encoder`, if given, in place of the one that the settings name."""
+
+    def __init__(self, settings: PropagateSettings, encoder: PyramidEncoder | None = None) -> None:
+        self.settings = settings.with_preset()
+        self.compute = Compute.choose(settings.device, settings.precision)
+        self.encoder = (encoder or build_encoder(self.settings)).eval().requires_grad_(False)
+        self.encoder.to(self.compute.device, self.compute.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.reset()
+
+    def reset(self) -> None:
+        self._time = -1
+        self._frame: Frame = np.zeros((0, 0, 3), np.uint8)
+        self._latest = _empty(self._frame)
+        self._tracks: dict[int, Track] = {}
+        self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
+        self._memory: list[Remembered] = []
+        self._lens: Lens | None = None
+        self._projection: Projection | None = None
+        self._appearance: Appearance | None = None
+
+    @torch.no_grad()
+    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
+        if self._tracks:
+            motion = Motion(self._frame, frame)
+            self._tracks = {key: track.moved(motion, self._latest.mask, key) for key, track in self._tracks.items()}
+        self._time, self._frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
+        self._expected = dict(self._tracks)
+        view = self._view()
+        if view is None:
+            self._settle(_empty(frame))
+        else:
+            self._propagate(self._encode(view))
+        return self._result() if mask is None else self.correct(mask)
+
+    @torch.no_grad()
+    def correct(self, mask: Mask) -> Prediction:
+        given = {region.id: Track.start(region, self._time) for region in measure_regions(mask)}
+        if given:
+            earlier = self._latest.mask
+            merged = as_ids(np.where(mask > 0, mask, earlier * ~np.isin(earlier, list(given))))
+            self._expected |= given
+            self._adopt(merged, self._latest.confidence | dict.fromkeys(given, 1.0), is_anchor=True)
+        return self._result()
+
+    @torch.no_grad()
+    def feed(self, mask: Mask) -> None:
+        regions = measure_regions(mask)
+        self._expected = {region.id: Track.start(region, self._time) for region in regions} | self._expected
+        if self._expected:
+            self._adopt(as_ids(mask).copy(), {region.id: 1.0 for region in regions}, is_anchor=False)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        for object_id in (gone := list(ids)):
+            self._tracks.pop(object_id, None)
+            self._expected.pop(object_id, None)
+        self._memory = [replace(kept, labels=kept.labels.only(self._tracks)) for kept in self._memory]
+        mask, confidence = self._latest.mask, self._latest.confidence
+        left = {key: value for key, value in confidence.items() if key in self._tracks}
+        self._latest = Prediction(mask * ~np.isin(mask, gone), left)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "time": self._time,
+            "frame": torch.from_numpy(self._frame),
+            "mask": torch.from_numpy(self._latest.mask.astype(np.int32)),
+            "confidence": self._latest.confidence,
+            "tracks": [{key: astuple(each) for key, each in part.items()} for part in (self._tracks, self._expected)],
+            "memory": [kept.state_dict() for kept in self._memory],
+            "lens": self._lens and tuple(self._lens),
+            "projection": self._projection and tuple(self._projection),
+            "appearance": self._appearance and self._appearance.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        device = self.compute.device
+        self._time, self._frame = state["time"], state["frame"].numpy()
+        self._latest = Prediction(state["mask"].numpy().astype(np.uint16), state["confidence"])
+        self._tracks, self._expected = ({key: Track(*each) for key, each in part.items()} for part in state["tracks"])
+        self._memory = [Remembered.from_state(kept, device) for kept in state["memory"]]
+        self._lens = state["lens"] and Lens(*state["lens"])
+        self._projection = state["projection"] and Projection(*(part.to(device) for part in state["projection"]))
+        self._appearance = state["appearance"] and Appearance.from_state(state["appearance"], device)
+
+    def _view(self) -> View | None:
+        if not self._tracks or self._lens is None:
+            return None
+        return self._lens.view(self._tracks.values(), self._size, self.settings)
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        return self._frame.shape[0], self._frame.shape[1]
+
+    def _encode(self, view: View, labels: Labels | None = None) -> Sight:
+        """A video's first call has `labels`, which the projection is fitted to."""
+        levels = self.encoder.levels(self.compute.image(view.picture(self._frame, self.encoder.stride)))
+        size = view.rows, view.columns
+        if self._projection is None and labels is not None and self.settings.channels:
+            self._projection = Projection.fit(levels, size, labels, self.settings.channels)
+        features = unit(joined(levels, size)) if self._projection is None else self._projection(levels, size)
+        return Sight(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), describe_tiles(features, TILE))
+
+    def _propagate(self, sight: Sight) -> None:
+        settings, memory, tracks = self.settings, self._memory, self._expected
+        follows, radius = settings.search == "follow", settings.radius or 1
+        if follows:
+            search = windows.following(sight, memory, tracks, radius, settings.anchor_bonus)
+        else:
+            search = windows.fixed(sight, memory, settings, radius)
+        labels = vote(sight, memory, search, topk=settings.topk, temperature=settings.temperature)
+        if self._appearance is not None:
+            self._appearance.revise(sight.features, labels, settings.appearance)
+        if follows:
+            confine(labels, sight.view, tracks)
+            fade_strays(labels, sight.view, tracks)
+        self._settle(paint(labels, sight.view, self._frame, settings.decision))
+        self._remember(sight, labels, is_anchor=False)
+        if self._appearance is not None:
+            self._appearance.adapt(sight.features, labels, self._time)
+
+    def _adopt(self, mask: Mask, confidence: dict[int, float], *, is_anchor: bool) -> None:
+        """Take `mask` for the latest frame's result, in place of what was found there."""
+        if len(self._expected) > MOST_OBJECTS:
+            problem = f"there are {len(self._expected)} objects to follow, and the limit is {MOST_OBJECTS}"
+            raise VosError(problem, "Split the mask, or check that it holds ids and not a picture.")
+        self._settle(Prediction(mask, confidence, (mask > 0).astype(np.float32)))
+        if is_anchor or self._lens is None:
+            self._lens = Lens.fit(self._tracks.values(), self._size, self.settings)
+        found = self._memory.pop() if self._memory and self._memory[-1].sight.frame == self._time else None
+        if (view := self._view()) is not None:
+            labels = Labels.from_mask(mask, view, self.compute.device)
+            sight = found.sight if found and found.sight.view == view else self._encode(view, labels)
+            self._remember(sight, labels, is_anchor=is_anchor or bool(found and found.is_anchor))
+            if is_anchor and self.settings.appearance:
+                self._appearance = Appearance.fit(sight.features, labels)
+
+    def _settle(self, prediction: Prediction) -> None:
+        regions = {region.id: region for region in measure_regions(prediction.mask)}
+        self._tracks = {key: track.seen(regions.get(key)) for key, track in self._expected.items()}
+        self._latest = replace(prediction, confidence={key: prediction.confidence[key] for key in regions})
+
+    def _remember(self, sight: Sight, labels: Labels, *, is_anchor: bool) -> None:
+        centres = {key: track.centre for key, track in self._tracks.items()}
+        self._memory = prune(
+            [*self._memory, Remembered(sight, labels, centres, is_anchor)],
+            recent=self.settings.recent_frames,
+            older=self.settings.older_frames or 0,
+            starts={track.since for track in self._tracks.values()},
+        )
+
+    def _result(self) -> Prediction:
+        """A copy, since callers may draw on it."""
+        return Prediction(self._latest.mask.copy(), dict(self._latest.confidence), self._latest.foreground, self._time)
+
+
+def _empty(frame: Frame) -> Prediction:
+    return Prediction(np.zeros(frame.shape[:2], np.uint8), foreground=np.zeros(frame.shape[:2], np.float32))

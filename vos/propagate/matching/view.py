@@ -1,0 +1,109 @@
+"""The part of a frame that is matched, and the grid of cells laid over it.
+
+Every view costs about the same, so a few small objects are seen closely and a frame full of them from afar.
+"""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vos.core.settings.propagate import PropagateSettings
+from vos.core.types import Frame
+from vos.propagate.matching.tracks import Track
+
+TILE = 8
+"""Cells are matched in square tiles of this side, which share one search window."""
+
+MARGIN = 0.25
+"""The room left round an object, in its own size."""
+LEAST_WIDTH = 4
+"""A typical object gets at least this many cells across, at up to `MOST_EFFORT` times the usual cost."""
+MOST_EFFORT = 4
+
+
+class View(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+    rows: int
+    columns: int
+
+    @classmethod
+    def around(cls, box: NDArray[np.float64], size: tuple[int, int], *, cell: float, cells: float) -> "View":
+        """Centre a view on `box` with cells of about `cell` pixels, and widen it until it holds about `cells`."""
+        frame = np.array(size[::-1], float)
+        extent = np.clip(box[2:] - box[:2], 1, frame)
+        area = cells * cell**2
+        extent = np.minimum(frame, extent * max(1, math.sqrt(area / extent.prod())))
+        extent = np.minimum(frame, np.maximum(extent, area / extent[::-1]))  # one side may have met the frame's edge
+        grid = np.maximum(1, np.ceil(extent / cell / TILE - 0.01)).astype(int) * TILE
+        extent = np.minimum(frame, np.round(grid * cell))
+        start = np.clip(np.round((box[:2] + box[2:] - extent) / 2), 0, frame - extent)
+        left, top, right, bottom = (int(edge) for edge in (*start, *(start + extent)))
+        return cls(left, top, right, bottom, int(grid[1]), int(grid[0]))
+
+    @property
+    def origin(self) -> NDArray[np.float64]:
+        return np.array([self.left, self.top], float)
+
+    @property
+    def cell(self) -> NDArray[np.float64]:
+        """A cell's width and height in the frame's pixels."""
+        return np.array([(self.right - self.left) / self.columns, (self.bottom - self.top) / self.rows])
+
+    def picture(self, frame: Frame, stride: int) -> Frame:
+        """The view at `stride` pixels a cell."""
+        crop = frame[self.top : self.bottom, self.left : self.right]
+        how = cv2.INTER_AREA if self.cell.min() > 1.4 * stride else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(crop, (self.columns * stride, self.rows * stride), interpolation=how))
+
+    def centres(self, side: int = 1) -> NDArray[np.float64]:
+        """(n, 2) x and y, in the frame's pixels, of each square of `side` cells, row by row."""
+        x, y = np.meshgrid(np.arange(self.columns // side), np.arange(self.rows // side))
+        return (np.stack([x.ravel(), y.ravel()], 1) + 0.5) * side * self.cell + self.origin
+
+
+class Lens(NamedTuple):
+    """Chooses views. It is set when a mask is given, and never zooms in further: features change with scale."""
+
+    cell: float
+    """The least side of a cell, in the frame's pixels."""
+    cells: float
+
+    @classmethod
+    def fit(cls, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> "Lens":
+        box = _region(tracks, size, settings)
+        area = math.prod(size) if box is None else float((box[2:] - box[:2]).prod())
+        usual = settings.pixels / settings.stride**2
+        finest = settings.stride / (settings.zoom or 1)
+        needed = max(float(np.median([track.size for track in tracks])) / LEAST_WIDTH, settings.stride)
+        cells = float(np.clip(area / needed**2, usual, MOST_EFFORT * usual))
+        return cls(max(math.sqrt(area / cells), finest), cells)
+
+    def view(self, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> View | None:
+        """None if every object is out of the picture."""
+        box = _region(tracks, size, settings)
+        if box is None:
+            return None
+        cell = max(math.sqrt((box[2:] - box[:2]).prod() / self.cells), self.cell)
+        return View.around(box, size, cell=cell, cells=self.cells)
+
+
+def _region(
+    tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings
+) -> NDArray[np.float64] | None:
+    """The box round all that may be in the picture."""
+    whole = np.array([0, 0, *size[::-1]], float)
+    if not settings.zoom or settings.search != "follow":
+        return whole
+    margins = np.array(
+        [max(MARGIN * track.size, max(size) / 20) * (1 + min(track.missing, 4)) + track.drift for track in tracks]
+    )
+    boxes = (np.array([track.box for track in tracks]) + np.outer(margins, [-1, -1, 1, 1])).clip(0, size[::-1] * 2)
+    boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(1)]
+    return np.r_[boxes[:, :2].min(0), boxes[:, 2:].max(0)] if len(boxes) else None
