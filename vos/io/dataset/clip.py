@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.io.dataset.frames import place_labels
+from vos.io.digest import digest_files
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.read import OnFault, stop
 
@@ -65,3 +66,7 @@ class Clip:
             self.source.stem if self.is_video_file else self.name,
             self.on_fault,
         )
+
+    def digest(self) -> str:
+        """Identifies the frames and their labels by content."""
+        return digest_files(dict.fromkeys([*self.video.files, *(found.source for found in self.labels.values())]))

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import vos
+from vos.cli import main
+from vos.io.synthetic import orchard_clip, write_orchard
+from vos.io.video import write_video
+from vos.pipeline import pretraining
+from vos.pretrain.clips import POOL, STEPS_A_CLIP, ClipPool, Span
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("footage")
+    write_video(folder / "row.mp4", (frame for frame, _ in orchard_clip(frames=16, size=(120, 160), fruit=4)), fps=30)
+    (folder / "broken.mp4").write_bytes(b"not a video")
+    return folder
+
+
+def test_pretraining_skips_a_broken_video_and_leaves_an_encoder(footage, tmp_path, capsys):
+    assert (
+        main(["pretrain", str(footage), "--out", str(tmp_path), "--steps", "2", "--batch", "1", "--probes", "1"]) == 0
+    )
+    said = capsys.readouterr().out
+    assert f"Skipped {footage / 'broken.mp4'}" in said
+    assert "cycle J&F on held-out video" in said
+    assert {"model.safetensors", "metrics.csv", "curves.png", "samples.jpg"} <= {p.name for p in tmp_path.iterdir()}
+    (first, mask), (second, truth) = orchard_clip(frames=2, size=(120, 160), fruit=4)
+    tracker = vos.Propagator(encoder=tmp_path)
+    tracker.step(first, mask)
+    assert (tracker.step(second).mask[truth > 0] == truth[truth > 0]).mean() > 0.7
+
+
+def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path):
+    write_orchard(tmp_path / "clips", frames=4, size=(96, 128), fruit=3)
+    harm = {"steps": 2, "batch": 1, "probes": 1, "learning_rate": 30, "backbone_rate": 0, "warmup": 0}
+    summary = vos.pretrain_encoder(footage / "row.mp4", tmp_path / "run", probe=tmp_path / "clips", split="val", **harm)
+    assert summary.best_step == 0
+    (first, mask), (second, _) = orchard_clip(frames=2, size=(96, 128), fruit=3)
+    trackers = vos.Propagator(), vos.Propagator(encoder=tmp_path / "run")
+    assert np.array_equal(*[[each.step(first, mask), each.step(second)][1].mask for each in trackers])
+
+
+def test_with_no_usable_video_the_fault_is_the_error(footage, tmp_path):
+    with pytest.raises(vos.VosError, match=r"broken\.mp4"):
+        vos.pretrain_encoder(footage / "broken.mp4", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_resumed_pool_holds_the_same_few_clips(footage):
+    spans = [Span(vos.Video(footage / "row.mp4"), range(12))]
+    walked, resumed, step = ClipPool(spans), ClipPool(spans), (POOL + 1) * STEPS_A_CLIP
+    walked.at(3, 0, 0)
+    pools = walked.at(3, step, 0), resumed.at(3, step, 0)
+    assert len(pools[0]) == POOL
+    assert all(np.array_equal(a.frames, b.frames) for a, b in zip(*pools, strict=True))
+
+
+@pytest.mark.parametrize("count", [1, 7, 8, 13, 240])
+def test_held_out_frames_are_never_trained_on(count):
+    videos = [[number] * 40 for number in range(count)]
+    sides = [{(v[0], t) for v, frames in spans for t in frames} for spans in pretraining._hold_out(videos)]
+    assert sides[1]
+    assert not sides[0] & sides[1]
+    assert len(sides[0]) >= 0.75 * 40 * count

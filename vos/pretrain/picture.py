@@ -1,0 +1,36 @@
+"""The picture in a pretraining run: what a few cells match in a later frame, before and after."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from vos.core.types import Frame
+from vos.io.overlay import draw_overlay
+from vos.nn.encoders import PyramidEncoder
+from vos.pretrain.clips import LEAST_SIDE, Clip
+from vos.pretrain.crops import as_images, cut
+
+MATCHES = 20
+
+
+def draw_matches(clip: Clip, encoders: Mapping[str, PyramidEncoder]) -> Frame:
+    """A row for each encoder: a grid of cells on the left, and in the same colours their best matches on the right."""
+    middle = np.array(clip.frames[0].shape[1::-1]) / 2
+    pair = np.stack([cut(clip.frames[t], middle + clip.shifts[t], LEAST_SIDE) for t in (0, 1)])
+    rows = []
+    for name, encoder in encoders.items():
+        maps = encoder(as_images(torch.from_numpy(pair)).to(next(encoder.parameters()).device)).cpu()
+        first, later = F.normalize(maps - maps.mean((0, 2, 3), keepdim=True), dim=1).flatten(2)
+        side = maps.shape[-1]
+        cells = torch.arange(side**2).view(side, side)[side // 8 :: side // 4, side // 8 :: side // 4].flatten()
+        marks = torch.zeros(2, side**2, dtype=torch.uint8)
+        marks[0, cells] = numbers = torch.arange(1, len(cells) + 1, dtype=torch.uint8)
+        marks[1, (first[:, cells].T @ later).topk(MATCHES).indices] = numbers[:, None]
+        size = 2 * LEAST_SIDE, 2 * LEAST_SIDE
+        masks = (cv2.resize(mark, size, interpolation=cv2.INTER_NEAREST) for mark in marks.view(2, side, side).numpy())
+        pictures = (cv2.resize(picture, size) for picture in pair)
+        rows.append(np.hstack([draw_overlay(*both, caption=name) for both in zip(pictures, masks, strict=True)]))
+    return np.vstack(rows)

@@ -1,0 +1,58 @@
+"""Pretraining as a task for the one training loop."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate
+
+from vos.core.settings.pretrain import PretrainSettings
+from vos.nn.encoders import Description, PyramidEncoder
+from vos.nn.layers import Branch
+from vos.pretrain.clips import Clip, ClipPool
+from vos.pretrain.picture import draw_matches
+from vos.pretrain.regions import RegionCycle
+from vos.pretrain.timecycle import TimeCycle
+from vos.pretrain.walk import RandomWalk
+from vos.training import Task
+from vos.training.task import Batch
+
+
+def build_objective(encoder: PyramidEncoder, settings: PretrainSettings) -> RegionCycle | TimeCycle | RandomWalk:
+    temperature, frames = settings.temperature, settings.cycle_frames
+    if settings.objective == "timecycle":
+        return TimeCycle(encoder, temperature=temperature, frames=frames)
+    if settings.objective == "walk":
+        return RandomWalk(encoder, temperature=temperature, frames=frames, edge_dropout=settings.edge_dropout)
+    return RegionCycle(encoder, temperature=temperature)
+
+
+def build_task(
+    pool: ClipPool,
+    settings: PretrainSettings,
+    *,
+    probe: Callable[[PyramidEncoder], float],
+    score_name: str,
+    shown: Clip,
+) -> Task:
+    """`shown` is the clip for the picture of matches."""
+    start = Description(branch=Branch(backbone=settings.encoder))
+    encoder = PyramidEncoder(start.model_copy(update={"head": settings.head}))
+    encoder.branches.requires_grad_(settings.backbone_rate > 0)
+    objective = build_objective(encoder, settings).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def batches(seed: int, step: int, rank: int) -> Batch:
+        random, clips = np.random.default_rng([seed, step, rank, 1]), pool.at(seed, step, rank)
+        chosen = random.integers(len(clips), size=settings.batch)
+        return dict(default_collate([objective.sample(clips[index], random) for index in chosen]))
+
+    return Task(
+        module=objective,
+        objective=objective,
+        batches=batches,
+        save=encoder.save,
+        probe=lambda: probe(encoder),
+        score_name=score_name,
+        picture=lambda: draw_matches(shown, {"before": PyramidEncoder(start).eval(), "after": encoder}),
+        rate_factors={"encoder.branches.": settings.backbone_rate},
+    )
