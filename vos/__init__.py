@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from vos.io.masks import read_mask as read_mask
     from vos.io.masks import write_mask as write_mask
     from vos.io.video import Video as Video
+    from vos.pipeline.counting import run_to as run_to
+    from vos.pipeline.fusion import train_fusion as train_fusion
+    from vos.pipeline.pretraining import pretrain_encoder as pretrain_encoder
     from vos.pipeline.propagation import propagate_to as propagate_to
     from vos.pipeline.segmenting import segment_to as segment_to
     from vos.propagate.propagator import Propagator as Propagator
@@ -36,6 +39,9 @@ _HOMES = {
     "check": "vos.io.check",
     "export_results": "vos.io.export",
     "extract_frames": "vos.io.extraction",
+    "pretrain_encoder": "vos.pipeline.pretraining",
+    "train_fusion": "vos.pipeline.fusion",
+    "run_to": "vos.pipeline.counting",
     "propagate_to": "vos.pipeline.propagation",
 }
 __all__ = list(_HOMES)

@@ -18,8 +18,11 @@ COMMANDS: tuple[str, ...] = (
     "propagate",
     "eval",
     "frames",
+    "pretrain",
     "train",
     "segment",
+    "fuse",
+    "run",
     "check",
     "export",
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
-from vos.core.types import Frame, Mask, Prediction, Probability
+from vos.core.types import Evidence, Frame, Mask, Prediction, Probability
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -60,7 +60,7 @@ class Segmenter(Protocol):
 class Fuser(Protocol):
     """A frame model's probability and a tracker's prediction to one probability, at the frame's size."""
 
-    def __call__(self, frame: Frame, static: Probability, temporal: Prediction) -> Probability: ...
+    def __call__(self, evidence: Evidence) -> Probability: ...
 
 
 class Objective(Protocol):

@@ -6,7 +6,7 @@ Shapes throughout: B batch, T time, K objects, C channels, H W pixels, h w featu
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,3 +38,19 @@ class Prediction:
     """The chance that a place shows any object. It covers the frame, and may be coarser."""
     index: int = 0
     """The frame's position in its video."""
+
+
+class Evidence(NamedTuple):
+    """What a fuser knows about one frame, all at the frame's size."""
+
+    frame: Frame
+    static: Probability
+    """The frame model's probability of fruit."""
+    history: Probability
+    """Its running mean over earlier frames, carried along by the motion."""
+    temporal: Probability
+    """The tracker's probability of fruit."""
+    confidence: Probability
+    """The tracker's confidence in the object that it puts there."""
+    given: Probability
+    """1 where the place was in the picture when the user gave a mask."""

@@ -85,6 +85,11 @@ class SequenceOutput:
         self._save()
         self._clear_scratch()
 
+    def read_summary(self, command: str) -> dict[str, Any]:
+        """What `command` left here when it finished, perhaps in another process. Empty if it has not."""
+        stored = self._load()
+        return stored["summary"] if stored["finished"] and stored["recipe"].get("command") == command else {}
+
     def _prepare(self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], overwrite: bool) -> None:
         old = self._load()
         planned = {file.relative_to(self.root).as_posix() for file in files}

@@ -55,7 +55,6 @@ def propagate_to(
 
     `remove` is `{frame: ids}`. `values` are fields of `JobSettings`, such as `preset="accurate"` or `instances=True`.
     """
-    values = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
     chosen = JobSettings.load(config, settings, **values)
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
     if mask is None and not any(found.answers for found in sources):

@@ -25,6 +25,8 @@ class Plan:
     """The frames whose masks have ids that mean nothing on other frames."""
     corrections: bool = True
     """If false, a later mask only adds the objects that are not yet known."""
+    from_start: bool = False
+    """Step the frames before the first mask too, for a tracker that finds objects by itself."""
 
     def check(self, video: Video) -> set[int]:
         """Find every fault before any work is done. Returns the ids that the linked masks use."""

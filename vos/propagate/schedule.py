@@ -35,6 +35,8 @@ class Schedule:
         self._highest = max(plan.check(video), default=0)
         self._spool = PredictionFolder(spool, video.frame_names)
         self._first, self._last = min(plan.masks, default=0), max(plan.masks, default=len(video) - 1)
+        if plan.from_start:
+            self._first, self._last = 0, len(video) - 1
         self._turns_back = plan.direction == "both" and bool(plan.masks) and self._last > 0
         self._steps = self._lay_out()
         self._born: dict[int, int] = {}  # Each id's first frame on the leg out.

@@ -1,0 +1,55 @@
+"""`vos fuse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import console, show_progress
+from vos.cli.training import print_summary
+from vos.core.settings.fuse import FuseSettings
+from vos.core.text import printable
+
+
+def command(
+    dataset: Path,
+    /,
+    *,
+    segmenter: Path,
+    out: Path,
+    split: str | None = None,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    config: Path | None = None,
+    settings: Annotated[FuseSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+) -> None:
+    """Train the network that fuses a frame model's masks with propagated ones.
+
+    Parameters
+    ----------
+    dataset
+        Videos with masks for all or some of their frames, which the frame model was not trained on.
+    segmenter
+        The run folder of `vos train`.
+    out
+        The run folder.
+    split
+        The data set's split.
+    overwrite
+        Replace a different or finished run.
+    config
+        A TOML file of settings. Flags win over it.
+    """
+    with show_progress() as progress:
+        summary = vos.train_fusion(
+            dataset,
+            out,
+            segmenter=segmenter,
+            split=split,
+            settings=settings,
+            config=config,
+            overwrite=overwrite,
+            warn=lambda message: console.print(printable(f"Warning: {message}")),
+            progress=progress,
+        )
+    print_summary(summary)

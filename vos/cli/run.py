@@ -1,0 +1,68 @@
+"""`vos run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import vos
+from vos.cli.console import console, show_progress
+from vos.core.settings.fuse import RunSettings
+from vos.core.text import printable
+
+
+def command(
+    source: Path,
+    /,
+    *,
+    segmenter: Path,
+    out: Path,
+    fusion: Path | None = None,
+    mask: Path | None = None,
+    split: str | None = None,
+    no_mask: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    config: Path | None = None,
+    settings: Annotated[RunSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+) -> None:
+    """Find, track and count the fruit in a video, a folder of videos or a data set.
+
+    Parameters
+    ----------
+    source
+        A video file, a folder of frames, a folder of videos or a data set.
+    segmenter
+        The run folder of `vos train`.
+    out
+        The folder for masks, tables and overlays.
+    fusion
+        The run folder of `vos fuse`. Without it, a weighted mean fuses.
+    mask
+        Masks to start from or correct with, as in `vos propagate`.
+    split
+        The data set's split.
+    no_mask
+        Do not use a data set's first masks.
+    overwrite
+        Replace the results of a different command.
+    config
+        A TOML file of settings. Flags win over it.
+    """
+    with show_progress() as progress:
+        results = vos.run_to(
+            source,
+            out,
+            segmenter=segmenter,
+            fusion=fusion,
+            mask=mask,
+            split=split,
+            no_mask=no_mask,
+            overwrite=overwrite,
+            config=config,
+            settings=settings,
+            progress=progress,
+        )
+    for result in results:
+        done = " (already done)" if result.skipped else ""
+        console.print(printable(f"{result.name}: {result.objects} distinct fruit in {result.frames} frames{done}."))
+    console.print(printable(f"Results are in {out}"))

@@ -1,0 +1,54 @@
+"""Settings of `vos fuse` and `vos run`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vos.core.settings.job import JobSettings
+from vos.core.settings.propagate import Preset, PropagateSettings
+from vos.core.settings.training import Count, Positive, Share, TrainingSettings
+
+MEAN_WEIGHT = 0.4
+
+
+class RunSettings(JobSettings):
+    """How a video becomes tracked, counted fruit."""
+
+    direction: Literal["forward", "backward"] = "forward"
+    """Which way the video is read."""
+    instances: bool = True
+    """Make each blob of a two-valued mask an object of its own."""
+    zoom: Annotated[float, Field(ge=0, le=8)] = 0
+    """As in `vos propagate`, but 0: new fruit may turn up anywhere."""
+    weight: Share = MEAN_WEIGHT
+    """Without a fusion network, propagation's weight in the mean. From 0.5 on, no new fruit can start."""
+    min_frames: Count = 5
+    """A fruit counts once it has been visible in this many frames."""
+    fruit_size: Positive | None = None
+    """A typical fruit's width in pixels, if it is far from that in the frame model's training pictures."""
+
+    def tracker(self) -> PropagateSettings:
+        return super().tracker().model_copy(update={"zoom": self.zoom})
+
+
+class FuseSettings(TrainingSettings):
+    """How the fusion network learns."""
+
+    steps: Count = 1000
+    """How many batches to learn from."""
+    batch: Count = 8
+    """Crops a step, in each process."""
+    learning_rate: Positive = 3e-3
+    """The rate at the top of the schedule."""
+    width: Annotated[int, Field(ge=16, multiple_of=16)] = 32
+    """The common width that both predictions are projected to."""
+    frames: Annotated[int, Field(ge=10)] = 1200
+    """The most frames that are tracked to make the inputs."""
+    preset: Preset = "fast"
+    """The tracker that the network will be used with."""
+    encoder: str | None = None
+    """That tracker's encoder."""
+    fruit_size: Positive | None = None
+    """A typical fruit's width in pixels, if it is far from that in the frame model's training pictures."""
+    classes: tuple[str, ...] | None = None
+    """Only the objects that the label files give these names are fruit."""

@@ -1,0 +1,126 @@
+"""The job behind `vos run`: videos in; masks, tracks and a count of distinct fruit out."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from vos.core.errors import VosError
+from vos.core.protocols import Fuser, Tracker
+from vos.core.settings.fuse import RunSettings
+from vos.core.types import PathArg, Progress, no_progress
+from vos.fuse.fusers import NetworkFuser, WeightedMean
+from vos.io.digest import digest_model
+from vos.io.output import STATE, SequenceOutput
+from vos.io.predictions import PredictionFolder
+from vos.io.tables import write_csv
+from vos.pipeline.batch import run_each
+from vos.pipeline.census import RawMasks, take_census, write_tracks
+from vos.pipeline.finishing import write_overlay, write_table
+from vos.pipeline.fused import FusedTracker
+from vos.pipeline.planning import make_plan, plan_recipe
+from vos.pipeline.propagation import SequenceResult, tracker_recipe
+from vos.pipeline.sources import Source, find_sources
+from vos.pipeline.tracking import track_video
+from vos.propagate.propagator import build_tracker
+from vos.segment.model import FrameModel
+
+SUMMARY = "summary.csv"
+_COLUMNS = "video", "fruit", "frames"
+
+
+def run_to(
+    source: PathArg,
+    out: PathArg,
+    *,
+    segmenter: PathArg,
+    fusion: PathArg | None = None,
+    mask: PathArg | None = None,
+    split: str | None = None,
+    no_mask: bool = False,
+    remove: Mapping[int, Collection[int]] | None = None,
+    overwrite: bool = False,
+    config: PathArg | None = None,
+    settings: RunSettings | None = None,
+    progress: Progress = no_progress,
+    **values: Any,
+) -> list[SequenceResult]:
+    """Find, track and count the fruit in a video, a folder of videos or a data set. `.objects` is each one's count.
+
+    Without `fusion`, the weighted mean fuses. `values` are fields of `RunSettings`, such as `fruit_size=80`.
+    """
+    chosen, folder = RunSettings.load(config, settings, **values), Path(out)
+    if no_mask and mask is not None:
+        raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
+    sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
+    if len(sources) > 1:
+        _check_summary(folder / SUMMARY)
+    model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
+    fuser = WeightedMean(chosen.weight) if fusion is None else NetworkFuser(fusion, model.compute)
+    recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
+    recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
+    job = _Job(build_tracker(chosen.tracker()), model, fuser, chosen, recipe, folder, no_mask, remove, overwrite)
+    try:
+        return run_each(sources, job.run, progress)
+    finally:
+        if len(sources) > 1 and (folder / STATE).is_dir():
+            _write_summary(folder, sources)
+
+
+@dataclass(frozen=True)
+class _Job:
+    tracker: Tracker
+    model: FrameModel
+    fuser: Fuser
+    settings: RunSettings
+    recipe: dict[str, Any]
+    out: Path
+    no_mask: bool
+    remove: Mapping[int, Collection[int]] | None
+    overwrite: bool
+
+    def run(self, source: Source, progress: Progress) -> SequenceResult:
+        output, settings = SequenceOutput(self.out, source.name), self.settings
+        video, labels = source.open()
+        plan = make_plan(video, {} if self.no_mask else labels, settings, answers=source.answers, remove=self.remove)
+        plan = replace(plan, from_start=True)
+        given = plan.check(video)
+        masks = PredictionFolder(output.folder, video.frame_names)
+        overlay, tracks = output.overlay if settings.overlay else None, self.out / f"{output.name}.tracks.csv"
+        recipe = self.recipe | tracker_recipe(video, settings) | plan_recipe(plan)
+        files = [*masks.paths, output.table, tracks, *filter(None, [overlay])]
+        inputs = [*video.files, *(found.source for found in labels.values())]
+        with output.claim(recipe, files, inputs=inputs, overwrite=self.overwrite):
+            if not (skipped := output.finished):
+                raw, first_id = RawMasks(output.scratch / "raw", video.frame_names), max(given, default=0) + 1
+                tracker = FusedTracker(self.tracker, self.model, self.fuser, first_id=first_id, on_rename=raw.rename)
+                track_video(tracker, video, plan, raw, output.scratch, progress)
+                lives = take_census(raw, masks, min_frames=settings.min_frames, given=given, progress=progress)
+                write_tracks(tracks, lives)
+                review = write_table(output.table, video, masks, given=plan.masks, progress=progress).review
+                if overlay and not overlay.exists():
+                    moments = sorted(life.counted_at or 0 for life in lives.values())
+
+                    def caption(index: int) -> str:
+                        return f"{bisect_right(moments, index)} fruit counted"
+
+                    write_overlay(overlay, video, masks, ids=True, caption=caption, progress=progress)
+                names = [video.frame_names[index] for index in review]
+                output.finish({"frames": len(video), "objects": len(lives), "review": names})
+        return SequenceResult(output.name, output.folder, tracks, overlay, **output.summary, skipped=skipped)
+
+
+def _check_summary(path: Path) -> None:
+    if path.exists() and not path.read_bytes().startswith(",".join(_COLUMNS).encode() + b"\n"):
+        raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=path)
+
+
+def _write_summary(out: Path, sources: Sequence[Source]) -> None:
+    """From the records on disk, so that whichever process ends last lists the others' videos too."""
+    with FileLock(out / STATE / ".summary.lock"):
+        done = {source.name: SequenceOutput(out, source.name).read_summary("run") for source in sources}
+        rows = ((name, summary.get("objects"), summary.get("frames")) for name, summary in done.items())
+        write_csv(out / SUMMARY, _COLUMNS, rows)

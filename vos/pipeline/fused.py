@@ -1,0 +1,108 @@
+"""The whole system as one tracker: frame model, propagation and fusion, with the result fed back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from vos.core.protocols import Fuser, Tracker
+from vos.core.types import Evidence, Frame, Mask, Prediction, Probability
+from vos.fuse.history import History, advance, gather
+from vos.fuse.identities import Identities
+from vos.io.masks.ids import as_ids
+from vos.nn.motion import Motion
+from vos.propagate.plan import ids_in
+from vos.segment.model import FrameModel
+
+
+class FusedTracker:
+    """Implements `Tracker`, and needs no mask: it also starts the fruit that the frame model finds.
+
+    New fruit are numbered from `first_id`, which must be above the ids of the masks that will be given.
+    `on_rename` hears the old id and the new when a given mask names a fruit that had already been found.
+    """
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        model: FrameModel,
+        fuser: Fuser,
+        *,
+        first_id: int = 1,
+        on_rename: Callable[[int, int], None] = lambda old, new: None,
+    ) -> None:
+        self._on_rename = on_rename
+        self._tracker, self._model, self._fuser, self._first_id = tracker, model, fuser, first_id
+        self.reset()
+
+    def reset(self) -> None:
+        self._tracker.reset()
+        self._identities = Identities(self._model.fruit_size, self._first_id)
+        self._frame: Frame | None = None
+        self._history: History | None = None
+        self._latest = Prediction(np.zeros((0, 0), np.uint8))
+        self.evidence: Evidence | None = None
+        """What the fuser was given for the latest frame."""
+
+    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
+        back = None if self._frame is None else Motion(frame, self._frame)
+        self._frame = frame.copy()
+        maps = self._model.maps(frame)
+        self._history = advance(self._history, back, maps.probability)
+        if back is None and mask is not None:  # The user's first mask says what is fruit, and what is not.
+            self._latest = self._tracker.step(frame)
+            return self.correct(mask)
+        tracked = self._tracker.step(frame)
+        self.evidence = gather(frame, maps.probability, self._history, tracked)
+        fused = maps.probability
+        if back is not None:
+            self._identities.move(back)
+            fused = self._fuser(self.evidence)
+        found = as_ids(self._identities.assign(maps.instances(fused), tracked.mask))
+        self._latest = Prediction(found, _mean_within(found, fused), fused)
+        self.feed(found)
+        return self._latest if mask is None else self.correct(mask)
+
+    def correct(self, mask: Mask) -> Prediction:
+        found, given = self._latest.mask, ids_in(mask)
+        for old in set(ids_in(found * (mask > 0))).difference(given):
+            over = np.bincount(mask[found == old])
+            if old >= self._first_id and over.argmax():
+                self.remove([old])
+                self._on_rename(old, int(over.argmax()))
+        corrected = self._tracker.correct(mask)
+        self._note(corrected.mask)
+        if self._history is not None:
+            self._history[..., 1] = 1
+        confidence = self._latest.confidence | dict.fromkeys(given, 1.0)
+        self._latest = replace(corrected, confidence={key: confidence[key] for key in corrected.confidence})
+        return self._latest
+
+    def feed(self, mask: Mask) -> None:
+        self._tracker.feed(mask)
+        self._note(mask)
+
+    def remove(self, ids: Iterable[int]) -> None:
+        self._identities.forget(gone := list(ids))
+        self._tracker.remove(gone)
+
+    def state_dict(self) -> dict[str, Any]:
+        arrays = [None if array is None else torch.tensor(array) for array in (self._frame, self._history)]
+        return {"tracker": self._tracker.state_dict(), "identities": self._identities.state_dict(), "arrays": arrays}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._tracker.load_state_dict(state["tracker"])
+        self._identities.load_state_dict(state["identities"])
+        self._frame, self._history = (None if array is None else array.numpy() for array in state["arrays"])
+
+    def _note(self, mask: Mask) -> None:
+        if lost := self._identities.note(mask):
+            self._tracker.remove(lost)
+
+
+def _mean_within(mask: Mask, probability: Probability) -> dict[int, float]:
+    ids = mask[inside := mask > 0]
+    totals, areas = np.bincount(ids, probability[inside]), np.bincount(ids)
+    return {int(key): float(totals[key] / areas[key]) for key in np.flatnonzero(areas)}
