@@ -40,4 +40,4 @@ def command(
     export.write_davis_tables(scores, results)
     console.print(f"Followed {result.objects} fruit through {result.frames} drawn frames, from the first mask alone.\n")
     console.out(tables.as_text(tables.evaluation_tables(scores), []))
-    console.print(printable(f"Results are in {results}. Watch {result.overlay}"), new_line_start=True)
+    console.print("\n" + printable(f"Results are in {results}. Watch {result.overlay}"))
