@@ -20,6 +20,22 @@ from vos.cli import main
 from vos.io.masks import write_mask
 from vos.pipeline import propagation, tracking
 
+WRITERS = {
+    "objects.csv": (propagation, "write_table"),
+    "overlay.mp4": (propagation, "write_overlay"),
+    "checkpoint.pt": (tracking, "_save"),
+}
+
+
+def cut_short(write):
+    """Make the system fail this write part-way through its file, inside libraries too."""
+
+    def limited(*arguments, **options):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))
+        return write(*arguments, **options)
+
+    return limited
+
 
 def child(words, fault, moment, log):
     """Run the command, with the fault at its n-th file operation in the output folder."""
@@ -36,9 +52,9 @@ def child(words, fault, moment, log):
             if fault in ("SIGKILL", "SIGINT") and number == moment:
                 os.kill(os.getpid(), signal.Signals[fault])
 
-    if fault == "short":  # Writes fail part-way through a file, inside libraries too.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (moment, moment))
-        tracking.CHECKPOINT_SECONDS = 0 if moment > 4000 else 60
+    if fault in WRITERS:
+        module, name = WRITERS[fault]
+        setattr(module, name, cut_short(getattr(module, name)))
     sys.addaudithook(strike)
     sys.exit(main(words))
 
@@ -89,9 +105,9 @@ def test_a_rerun_after_a_fault_gives_the_same_files(command, tmp_path, verb, ope
         assert snapshot(tmp_path / out) == whole
 
 
-@pytest.mark.parametrize(("room", "file"), [(950, "objects.csv"), (1800, "overlay.mp4"), (5000, "checkpoint.pt")])
-def test_a_write_that_fails_part_way_leaves_nothing(command, tmp_path, room, file):
-    code, words = command("propagate", "out", "short", room)
+@pytest.mark.parametrize("file", WRITERS)
+def test_a_write_that_fails_part_way_leaves_nothing(command, tmp_path, file):
+    code, words = command("propagate", "out", file)
     assert code == 1 and f"{file}: cannot be written" in words
     assert not [name for name in snapshot(tmp_path / "out") if name.endswith(file)]
     assert command("propagate", "out")[0] == command("propagate", "whole")[0] == 0

@@ -102,7 +102,6 @@ def _frames_among(labels: Path, folder: Path) -> list[Path]:
 
 
 def _open_clip(clip: Clip, labels: Path | None, classes: Collection[str] | None) -> Opened:
-    video = Video(clip.source, files=clip.frame_files) if clip.frame_files else clip.video
     if labels is None:
-        return video, clip.labels
-    return video, labels_for(video, _labels_named(labels, clip.name), classes=classes)
+        return clip.video, clip.labels
+    return clip.video, labels_for(clip.video, _labels_named(labels, clip.name), classes=classes)
