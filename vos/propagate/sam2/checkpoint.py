@@ -27,8 +27,10 @@ def load_checkpoint(name: str, compute: Compute) -> Any:
         remedy = 'In the citrus-vos folder, run: pip install ".[sam2]"'
         raise VosError("SAM 2, clicks and boxes need the sam2 extra", remedy) from error
 
-    logging.disable_progress_bar()
     folder = Path(name) if Path(name).exists() else _download(name)
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     try:
         config, _ = Sam2VideoConfig.get_config_dict(folder)
         if config.get("model_type") != Sam2VideoConfig.model_type:
@@ -38,6 +40,8 @@ def load_checkpoint(name: str, compute: Compute) -> Any:
         )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise VosError("is damaged or incomplete", REMEDY, path=name) from error
+    finally:
+        logging.set_verbosity(verbosity)
     if report["missing_keys"]:  # transformers would fill them at random
         raise VosError(f"lacks {len(report['missing_keys'])} of SAM 2.1's weights", REMEDY, path=name)
     return model.to(compute.device).eval().requires_grad_(False)

@@ -10,24 +10,25 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vos.core.types import Mask
 from vos.propagate.sam2.encoder import GRID, STRIDE, Features
 from vos.propagate.sam2.windows import Size, Window
 
-NO_POINT, BACKGROUND, FOREGROUND, TOP_LEFT, BOTTOM_RIGHT = range(-1, 4)
+FOREGROUND, TOP_LEFT, BOTTOM_RIGHT = 1, 2, 3
 """The kinds of point that prompt the decoder."""
 
 
 class Decoded(NamedTuple):
-    """For K windows, M readings each: three of an ambiguous prompt, or one."""
+    """One window's M readings: three of an ambiguous prompt, or one."""
 
     logits: NDArray[np.float32]
-    """(K, M, 4h, 4w)."""
+    """(M, 4h, 4w)."""
     quality: NDArray[np.float32]
-    """(K, M): the IoU that the model expects."""
-    presence: NDArray[np.float32]
-    """(K,): the logit that the object is there at all."""
+    """(M,): the IoU that the model expects."""
+    presence: float
+    """The logit that the object is there at all."""
     pointers: Tensor
-    """(K, M, 256)."""
+    """(M, 256)."""
 
 
 def decode(
@@ -39,7 +40,7 @@ def decode(
     points: NDArray[np.float64] | None = None,
     masks: Tensor | None = None,
     ambiguous: bool = True,
-) -> Decoded:
+) -> list[Decoded]:
     """Read masks out of features `conditioned` on memory, or prompted by (K, P, 3) x, y, kind `points` or `masks`."""
     prompts, first = model.prompt_encoder, windows[0]
     if conditioned is None:
@@ -68,7 +69,7 @@ def decode(
         high_resolution_features=[features.crop(windows, 0), features.crop(windows, 1)],
     )
     logits, quality, presence = (t[:, 0].float().cpu().numpy() for t in (logits, quality, presence[..., 0]))
-    return Decoded(logits, quality, presence, model.object_pointer_proj(tokens[:, 0]))
+    return list(map(Decoded, logits, quality, presence.tolist(), model.object_pointer_proj(tokens[:, 0])))
 
 
 def _place_code(model: Any, places: Tensor, window: Window) -> Tensor:
@@ -87,8 +88,9 @@ def to_pixels(logits: NDArray[np.float32], window: Window, size: Size) -> NDArra
     ]
 
 
-def to_network(inside: NDArray[np.bool_], window: Window) -> Tensor:
-    """The reverse, for a mask: its part under `window` as (1, 16h, 16w) floats."""
+def to_network(mask: Mask, key: int, window: Window) -> Tensor:
+    """The reverse: one object's pixels under a window, as (1, 16h, 16w) floats."""
+    inside = (mask[window.pixels] == key).astype(np.float32)
     rows, columns = window.height * window.cell, window.width * window.cell
-    padded = np.pad(inside.astype(np.float32), ((0, rows - inside.shape[0]), (0, columns - inside.shape[1])))
+    padded = np.pad(inside, ((0, rows - inside.shape[0]), (0, columns - inside.shape[1])))
     return torch.from_numpy(cv2.resize(padded, (window.width * STRIDE, window.height * STRIDE)))[None]

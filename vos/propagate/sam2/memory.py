@@ -101,7 +101,7 @@ def _tokens(model: Any, recall: Recall, cell: int) -> tuple[Tensor, Tensor, Tens
     )
     pieces = pointers.view(-1, cells.shape[1])  # four tokens a pointer
     # Pointers are never rotated, which in training was the same as lying in the picture's corner.
-    corner = places.new_full((len(pieces), 2), -GRID / 2)
+    corner = places.new_full((len(pieces), 2), 0.5 - GRID / 2)
     return (
         torch.cat([cells, pieces]),
         torch.cat([codes, age_codes.repeat_interleave(4, 0)]),
@@ -115,7 +115,7 @@ def _frequencies(count: int, device: torch.device) -> Tensor:
 
 def _place_code(places: Tensor, channels: int) -> Tensor:
     """The sine code of (..., 2) xy places, as if the object were in the middle of a training picture."""
-    turns = ((places.flip(-1) + 1) / GRID + 0.5) * 2 * math.pi
+    turns = ((places.flip(-1) + 0.5) / GRID + 0.5) * 2 * math.pi
     angles = turns[..., None] * _frequencies(channels // 4, places.device)
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(-3)
 

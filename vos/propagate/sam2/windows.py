@@ -14,12 +14,16 @@ Size = tuple[int, int]
 
 OBJECT_CELLS = 8.0
 """Cells wanted across the smaller objects."""
-LEAST_OBJECT_CELLS = 2.5
+LEAST_OBJECT_CELLS = 1.5
 """Rather than let them have fewer, the view may grow from `VIEW_CELLS` to `MOST_VIEW_CELLS`."""
-FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 1600, 3600, 16000
+FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 1900, 5300, 16000
+"""The least detail, in cells that the whole frame would have; the usual budget; and the most."""
 LEAST_CELL = 4
 """Enlarging a frame more than four times shows nothing new."""
-MARGIN_CELLS, MARGIN_SHARE = 2.0, 0.2
+LEAST_MARGIN, MOST_MARGIN, MARGIN_SHARE = 1.5, 5.0, 0.1
+"""Cells searched round an object, and a share of its side more."""
+MEMORY_MARGIN, LABEL_MARGIN = 2.0, 4.0
+"""Memories reach further still: background that matches nothing remembered is taken for the object."""
 SIDES = (6, 8, 10, 12, 16)
 """Small windows are squares of these few sizes, so that they batch."""
 BATCH_CELLS = 2048
@@ -50,16 +54,25 @@ class Window(NamedTuple):
         rows, columns = self.pixels
         return bool((box[:2] >= self.origin).all() and box[2] <= columns.stop and box[3] <= rows.stop)
 
-    def around(self, box: Box, slack: float = 0) -> "Window":
-        """The part of this window that shows `box` with a margin, and `slack` pixels more on each side."""
+    def around(self, box: Box, margin: float, slack: float = 0) -> "Window":
+        """The part of this window that shows `box` with `margin` cells and `slack` pixels more on each side."""
         extent = (box[2:] - box[:2]) / self.cell
-        wanted = extent + 2 * (max(MARGIN_CELLS, MARGIN_SHARE * extent.max()) + slack / self.cell)
-        square = next((side for side in SIDES if side >= wanted.max()), None)
-        sides = np.minimum(square or np.ceil(wanted / 4) * 4, (self.width, self.height)).astype(int)
-        first = np.array([self.left, self.top])
+        wanted = extent + 2 * (margin + MARGIN_SHARE * extent.max() + slack / self.cell)
+        square = next((length for length in SIDES if length >= wanted.max()), None)
+        first, room = np.array([self.left, self.top]), np.array([self.width, self.height])
+        sides = np.minimum(square or np.ceil(wanted / 4) * 4, room).astype(int)
         corner = np.rint((box[:2] + box[2:]) / 2 / self.cell - sides / 2).astype(int)
-        left, top = corner.clip(first, first + (self.width, self.height) - sides).tolist()  # noqa: RUF005
+        left, top = corner.clip(first, first + room - sides).tolist()
         return Window(top, left, int(sides[1]), int(sides[0]), self.cell)
+
+
+def side(box: Box) -> float:
+    """The longer one."""
+    return float((box[2:] - box[:2]).max())
+
+
+def grown(box: Box, pixels: float) -> Box:
+    return box + pixels * np.array([-1, -1, 1, 1])
 
 
 def whole_frame(size: Size, cell: int) -> Window:
@@ -67,20 +80,26 @@ def whole_frame(size: Size, cell: int) -> Window:
     return Window(0, 0, 2 * math.ceil(size[0] / cell / 2), 2 * math.ceil(size[1] / cell / 2), cell)
 
 
+def search_margin(objects: int) -> float:
+    """Cells round an object that are searched: wide where there are few objects to pay for."""
+    return float(np.clip(7 / math.sqrt(objects), LEAST_MARGIN, MOST_MARGIN))
+
+
 def cell_for(area: float, cells: float) -> int:
     """The cell size that cuts an area into at most about that many cells."""
     return max(LEAST_CELL, math.ceil(math.sqrt(area / cells)))
 
 
-def choose_view(size: Size, boxes: Sequence[Box], slacks: Sequence[float], cells: int | None = None) -> Window:
+def choose_view(size: Size, boxes: Sequence[Box], slacks: Sequence[float], cells: int = VIEW_CELLS) -> Window:
     """The region to encode: as fine as the smaller objects need and the budget allows, and no wider than they lie."""
     small = float(np.percentile([math.sqrt(np.prod(box[2:] - box[:2])) for box in boxes], 25))
     coarsest = cell_for(size[0] * size[1], FRAME_CELLS)
     cell = int(np.clip(round(small / OBJECT_CELLS), LEAST_CELL, coarsest))
+    margin = search_margin(len(boxes)) + MEMORY_MARGIN
     while True:
         frame = whole_frame(size, cell)
-        view = _hull([frame.around(box, slack) for box, slack in zip(boxes, slacks, strict=True)], frame)
-        budget = (cells or VIEW_CELLS) if small / (cell + 1) >= LEAST_OBJECT_CELLS else MOST_VIEW_CELLS
+        view = _hull([frame.around(box, margin, slack) for box, slack in zip(boxes, slacks, strict=True)], frame)
+        budget = cells if small / (cell + 1) >= LEAST_OBJECT_CELLS else MOST_VIEW_CELLS
         if view.height * view.width <= budget or cell >= coarsest:
             return view
         cell += 1
