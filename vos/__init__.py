@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vos.pipeline.counting import run_to as run_to
     from vos.pipeline.fusion import train_fusion as train_fusion
     from vos.pipeline.pretraining import pretrain_encoder as pretrain_encoder
+    from vos.pipeline.prompting import first_mask as first_mask
     from vos.pipeline.propagation import propagate_to as propagate_to
     from vos.pipeline.segmenting import segment_to as segment_to
     from vos.propagate.propagator import Propagator as Propagator
@@ -42,6 +43,7 @@ _HOMES = {
     "pretrain_encoder": "vos.pipeline.pretraining",
     "train_fusion": "vos.pipeline.fusion",
     "run_to": "vos.pipeline.counting",
+    "first_mask": "vos.pipeline.prompting",
     "propagate_to": "vos.pipeline.propagation",
 }
 __all__ = list(_HOMES)

@@ -94,9 +94,3 @@ def test_step_counts_frames_and_checks_them(tracker):
 def test_relink_gives_an_id_to_its_best_overlap_only():
     drawn, predicted = np.array([[1, 2, 2, 2, 0, 3]]), np.array([[9, 9, 9, 9, 4, 0]])
     assert relink(drawn, predicted, 10).tolist() == [[10, 9, 9, 9, 0, 11]]
-
-
-def test_sam2_without_transformers_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(propagator, "find_spec", lambda name: None)
-    with pytest.raises(VosError, match=r'pip install "\.\[sam2\]"'):
-        Propagator("sam2")

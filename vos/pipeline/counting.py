@@ -22,7 +22,7 @@ from vos.pipeline.census import RawMasks, take_census, write_tracks
 from vos.pipeline.finishing import write_overlay, write_table
 from vos.pipeline.fused import FusedTracker
 from vos.pipeline.planning import make_plan, plan_recipe
-from vos.pipeline.propagation import SequenceResult, tracker_recipe
+from vos.pipeline.propagation import SequenceResult, check_one_video, tracker_recipe
 from vos.pipeline.sources import Source, find_sources
 from vos.pipeline.tracking import track_video
 from vos.propagate.propagator import build_tracker
@@ -56,6 +56,7 @@ def run_to(
     if no_mask and mask is not None:
         raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
+    check_one_video(source, sources, chosen, remove)
     if len(sources) > 1:
         _check_summary(folder / SUMMARY)
     model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)

@@ -1,6 +1,6 @@
 """The job behind `vos propagate`: videos and masks in, a folder of results out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,16 +53,22 @@ def propagate_to(
 ) -> list[SequenceResult]:
     """Carry masks through a video, a folder of videos or a data set, and write the results into `out`.
 
-    `remove` is `{frame: ids}`. `values` are fields of `JobSettings`, such as `preset="accurate"` or `instances=True`.
+    `remove` is `{frame: ids}`. `values` are fields of `JobSettings`, such as `preset="accurate"` or `click=[(9, 5)]`.
     """
     chosen = JobSettings.load(config, settings, **values)
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
-    if mask is None and not any(found.answers for found in sources):
-        raise VosError("is not a data set, and no mask was given", "Add --mask FILE.", path=source)
-    if remove and len(sources) > 1:
-        raise VosError("holds several videos, and --remove is for one", "Run that video alone.", path=source)
+    if mask is None and not chosen.has_prompts and not any(found.answers for found in sources):
+        raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
+    check_one_video(source, sources, chosen, remove)
     job = _Job(build_tracker(chosen.tracker()), chosen, Path(out), remove, overwrite)
     return run_each(sources, job.run, progress)
+
+
+def check_one_video(source: PathArg, sources: Sized, settings: JobSettings, remove: object) -> None:
+    """Refuse, for several videos, the flags that name one video's objects."""
+    for flag, given in (("--remove", remove), ("--click", settings.click), ("--box", settings.box)):
+        if given and len(sources) > 1:
+            raise VosError(f"holds several videos, and {flag} is for one", "Run that video alone.", path=source)
 
 
 def tracker_recipe(video: Video, settings: PropagateSettings) -> dict[str, Any]:
@@ -83,7 +89,7 @@ class _Job:
     def run(self, source: Source, progress: Progress) -> SequenceResult:
         output = SequenceOutput(self.out, source.name)
         video, labels = source.open()
-        if not labels:
+        if not labels and not self.settings.has_prompts:
             raise VosError("has no mask", "Label at least one of its frames.", path=video.path)
         plan = make_plan(video, labels, self.settings, answers=source.answers, remove=self.remove)
         plan.check(video)

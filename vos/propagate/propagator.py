@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,11 +26,18 @@ def build_tracker(settings: PropagateSettings) -> Tracker:
         from vos.propagate.matching.tracker import MatchingTracker
 
         return MatchingTracker(settings)
-    if find_spec("transformers") is None:
-        raise VosError("the sam2 preset needs transformers", 'In the citrus-vos folder, run `pip install ".[sam2]"`.')
     from vos.propagate.sam2.tracker import Sam2Tracker
 
     return Sam2Tracker(settings)
+
+
+def as_frame(frame: Frame) -> Frame:
+    """A caller's array, checked."""
+    frame = np.ascontiguousarray(frame)
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+        problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
+        raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
+    return frame
 
 
 class Propagator:
@@ -79,10 +85,7 @@ class Propagator:
 
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         """Advance one (H, W, 3) RGB frame. The objects in `mask` start here, or take its outline."""
-        frame = np.ascontiguousarray(frame)
-        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-            problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
-            raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
+        frame = as_frame(frame)
         size = frame.shape[0], frame.shape[1]
         if self._size not in (None, size):
             raise VosError(f"the frames' (H, W) changed from {self._size} to {size}", "Call reset() between videos.")

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
+from vos.core.settings.prompts import PromptSettings
 from vos.core.settings.propagate import PropagateSettings
 
 Direction = Literal["forward", "backward", "both"]
 
 
-class JobSettings(PropagateSettings):
+class JobSettings(PromptSettings, PropagateSettings):
     """How videos and their masks become a folder of results."""
 
     direction: Direction = "forward"
