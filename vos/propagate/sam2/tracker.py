@@ -51,6 +51,12 @@ class Sam2Tracker:
         self._tracks: dict[int, Track] = {}
         self._begin(-1, np.zeros((1, 1, 3), np.uint8))
 
+    def _begin(self, time: int, frame: Frame) -> None:
+        self._time, self._frame, self._size = time, frame.copy(), (frame.shape[0], frame.shape[1])
+        self._result = Result.empty(self._size)
+        self._view: Window | None = None
+        self._features: Features | None = None
+
     @torch.inference_mode()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         found = self._commit()
@@ -89,12 +95,6 @@ class Sam2Tracker:
         self._view = state["view"] and Window(*state["view"])
         self._result = Result.from_state(state["result"], self._compute)
         self._tracks = {key: Track.from_state(track, self._compute) for key, track in state["tracks"].items()}
-
-    def _begin(self, time: int, frame: Frame) -> None:
-        self._time, self._frame, self._size = time, frame.copy(), (frame.shape[0], frame.shape[1])
-        self._result = Result.empty(self._size)
-        self._view: Window | None = None
-        self._features: Features | None = None
 
     def _encode(self, view: Window) -> Features:
         if self._features is None or view != self._view:
