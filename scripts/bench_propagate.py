@@ -51,19 +51,20 @@ def speed(data: Path, *flags: str, split: str, out: Path, command: str = "propag
 
 @app.command
 def objects(*, frames: int = 40, preset: str = "fast") -> None:
-    """The Python interface on a drawn 854×480 clip, following one of its fruit and then all 100."""
+    """The Python interface on a drawn 854×480 clip, following one fruit, all 100 as one object, and all 100."""
     pictures, masks = zip(*orchard_clip(frames=frames, size=(480, 854), fruit=100), strict=True)
     tracker = vos.Propagator(preset)
     central = masks[0].flat[np.flatnonzero(masks[0])[np.count_nonzero(masks[0]) // 2]]
     seconds = []
-    for first in (masks[0], masks[0] == central, masks[0]):  # The first pass warms up.
+    for first in (masks[0], masks[0] == central, masks[0] > 0, masks[0]):  # The first pass warms up.
         tracker.reset()
         tracker.step(pictures[0], first)
         start = time.perf_counter()
         for picture in pictures[1:]:
             tracker.step(picture)
         seconds.append((time.perf_counter() - start) / (frames - 1))
-    print(f"1 object {seconds[1]:.3f} s a frame; 100 objects {seconds[2]:.3f} s; {seconds[2] / seconds[1]:.2f}x")
+    for name, taken in zip(("one fruit", "all as one object", "100 objects"), seconds[1:], strict=True):
+        print(f"{name}: {taken:.3f} s a frame; 100 objects cost {seconds[-1] / taken:.2f}x that")
 
 
 @app.command

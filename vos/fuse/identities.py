@@ -41,10 +41,10 @@ class Identities:
 
     def move(self, back: Motion) -> None:
         """Carry every fruit's place to a new frame, by the motion from that frame to the one before."""
-        for fruit in self._fruit.values():
-            place = np.array([fruit.x, fruit.y])
-            shift = back.around(np.tile(place, 2)) if fruit.missing else back.of_points(place[None])
-            fruit.x, fruit.y = (place - shift).tolist()
+        places = np.array([(fruit.x, fruit.y) for fruit in self._fruit.values()]).reshape(-1, 2)
+        shifts = zip(back.at(places), back.around(np.tile(places, 2)), strict=True)
+        for fruit, place, (own, around) in zip(self._fruit.values(), places, shifts, strict=True):
+            fruit.x, fruit.y = (place - (around if fruit.missing else own)).tolist()
 
     def assign(self, detections: Mask, tracked: Mask) -> Mask:
         """The detections' pixels with lasting ids. `tracked` is where propagation puts the known fruit."""

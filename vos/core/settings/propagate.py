@@ -9,7 +9,7 @@ from vos.core.settings.base import Device, Precision, Settings
 Preset = Literal["fast", "accurate", "sam2"]
 FAST_BACKBONE = "resnet18.a1_in1k"
 _PRESETS = {
-    "fast": {"second_encoder": "", "channels": 128, "radius": 4, "older_frames": 2},
+    "fast": {"second_encoder": "", "channels": 128, "radius": 6, "older_frames": 1},
     "accurate": {
         "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
         "channels": 192,
@@ -60,9 +60,9 @@ class PropagateSettings(Settings):
     """How many matches vote for a cell's label."""
     temperature: Annotated[float, Field(gt=0)] = 0.05
     """Lower gives the best match more of the vote."""
-    anchor_bonus: Annotated[float, Field(ge=0, le=2)] = 0.16
+    anchor_bonus: Annotated[float, Field(ge=0, le=2)] = 0.14
     """Added to the similarity with a frame whose mask was given, against drift."""
-    appearance: Annotated[float, Field(ge=0, le=2)] = 0.3
+    appearance: Annotated[float, Field(ge=0, le=2)] = 0.4
     """The weight of an object-or-background classifier fitted to the given mask; 0 leaves it out."""
     decision: Literal["refined", "argmax", "minmax"] = "refined"
     """How soft labels become a mask. `minmax` first stretches each object's map, as DINO's protocol does."""

@@ -18,7 +18,6 @@ FIRST_STEPS = 60
 KEPT = 16 * BATCH
 SURE = 3.0
 """Logits are capped here: the classifier has seen one frame, and is surer than it should be."""
-ONLINE = 1
 
 
 class Appearance:
@@ -40,8 +39,7 @@ class Appearance:
         return appearance
 
     def adapt(self, features: Tensor, labels: Labels, frame: int) -> None:
-        if ONLINE:
-            self._learn(*_examples(features, labels, BATCH // 2, seed=frame), frame)
+        self._learn(*_examples(features, labels, BATCH // 2, seed=frame), frame)
 
     def revise(self, features: Tensor, labels: Labels, weight: float) -> None:
         """Move each cell's odds of showing an object towards the classifier's."""

@@ -12,7 +12,7 @@ from vos.nn.layers import Branch
 from vos.nn.maps import resize, unit
 from vos.propagate.matching.labels import Labels
 
-SECOND_WEIGHT = 1.0
+SECOND_WEIGHT = 1.5
 SAMPLES = 6000
 
 

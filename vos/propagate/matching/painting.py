@@ -26,7 +26,7 @@ def paint(labels: Labels, view: View, frame: Frame, decision: str) -> Prediction
     patches = {}
     for object_id, cells, share in labels.maps(view):
         window, patch = _enlarge(share, cells, view)
-        if decision == "refined" and _thickness(share) >= SNAP_FROM:
+        if decision == "refined" and min(share.shape) > 2 * SNAP_FROM and _thickness(share) >= SNAP_FROM:
             patch = _snap(patch, frame[window], SNAP_RADIUS * view.cell.max())
         total[window] += patch
         patches[object_id] = window, patch

@@ -22,7 +22,7 @@ from vos.propagate.matching.features import Projection, build_encoder, describe_
 from vos.propagate.matching.labels import Labels
 from vos.propagate.matching.memory import Remembered, Sight, prune
 from vos.propagate.matching.painting import paint
-from vos.propagate.matching.tracks import Track
+from vos.propagate.matching.tracks import Track, advance
 from vos.propagate.matching.view import TILE, Lens, View
 from vos.propagate.matching.voting import confine, fade_strays, vote
 
@@ -53,8 +53,7 @@ class MatchingTracker:
     @torch.no_grad()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         if self._tracks:
-            motion = Motion(self._frame, frame)
-            self._tracks = {key: track.moved(motion, self._latest.mask, key) for key, track in self._tracks.items()}
+            self._tracks = advance(self._tracks, Motion(self._frame, frame, fine=False), self._latest.mask)
         self._time, self._frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
         self._expected = dict(self._tracks)
         view = self._view()
@@ -143,7 +142,7 @@ class MatchingTracker:
             self._appearance.revise(sight.features, labels, settings.appearance)
         if follows:
             confine(labels, sight.view, tracks)
-            fade_strays(labels, sight.view, tracks)
+            fade_strays(labels, sight.view)
         self._settle(paint(labels, sight.view, self._frame, settings.decision))
         self._remember(sight, labels, is_anchor=False)
         if self._appearance is not None:

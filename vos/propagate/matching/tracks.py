@@ -1,6 +1,7 @@
 """Where each object is expected, also while it is hidden or out of the picture."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,7 @@ LEAST_REACH = 4
 """The same in cells, for small objects."""
 PATIENCE = 8
 """The search for a hidden object widens for this many frames."""
-SPEED = 1.0
+_LATTICE = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12
 
 
 @dataclass(frozen=True)
@@ -43,29 +44,32 @@ class Track:
     @property
     def drift(self) -> float:
         """How far its own motion may have taken it from the expected place."""
-        return SPEED * self.speed * min(self.missing + 1, 2 * PATIENCE)
+        return self.speed * min(self.missing + 1, 2 * PATIENCE)
 
     def reach(self, cell: float) -> float:
         return max(REACH * self.size, LEAST_REACH * cell) * (1 + 2 * min(self.missing / PATIENCE, 1)) + self.drift
-
-    def moved(self, motion: Motion, mask: Mask, object_id: int) -> "Track":
-        """Carry the box along with the object's pixels in the earlier frame's `mask`, or with its surroundings."""
-        box, speed = np.array(self.box), self.speed
-        shift = around = motion.around(box)
-        if not self.missing:
-            left, top, right, bottom = box.astype(int)
-            step = max(1, int(self.size / 16))
-            own = np.argwhere(mask[top:bottom:step, left:right:step] == object_id)[:, ::-1] * step + (left, top)
-            if len(own):
-                shift = motion.of_points(own.astype(float))
-                speed = 0.7 * speed + 0.3 * math.dist(shift, around)
-        return replace(self, box=tuple((box + np.tile(shift, 2)).tolist()), speed=speed)
 
     def seen(self, region: Region | None) -> "Track":
         if region is None:
             return replace(self, missing=self.missing + 1)
         size = max(math.sqrt(region.width * region.height), 0.97 * self.size)
         return replace(self, box=_box(region), size=size, missing=0)
+
+
+def advance(tracks: Mapping[int, Track], motion: Motion, mask: Mask) -> dict[int, Track]:
+    """Carry each box along with its object's pixels in the earlier frame's `mask`, or with its surroundings."""
+    boxes = np.array([track.box for track in tracks.values()], float)
+    points = boxes[:, None, :2] + _LATTICE * (boxes[:, None, 2:] - boxes[:, None, :2])  # (K, P, 2)
+    x, y = np.moveaxis(points.clip(0, np.array(mask.shape[::-1]) - 1).astype(int), -1, 0)
+    own = mask[y, x] == np.array(list(tracks))[:, None]
+    counts, around = own.sum(1), motion.around(boxes)
+    ranked = np.sort(np.where(own[..., None], motion.at(points), np.inf), axis=1)
+    shifts = np.where(counts[:, None] > 0, ranked[np.arange(len(boxes)), counts // 2], around)  # each one's median
+    moved, speeds = (boxes + np.tile(shifts, 2)).tolist(), np.linalg.norm(shifts - around, axis=1).tolist()
+    return {
+        key: replace(track, box=tuple(box), speed=0.7 * track.speed + 0.3 * speed if count else track.speed)
+        for (key, track), box, speed, count in zip(tracks.items(), moved, speeds, counts, strict=True)
+    }
 
 
 def _box(region: Region) -> Box:

@@ -47,17 +47,13 @@ def confine(labels: Labels, view: View, tracks: Mapping[int, Track]) -> None:
     labels.shares[where] *= ((places >= allowed[..., :2]) & (places <= allowed[..., 2:])).all(-1)
 
 
-def fade_strays(labels: Labels, view: View, tracks: Mapping[int, Track]) -> None:
+def fade_strays(labels: Labels, view: View) -> None:
     """Weaken the small pieces that an object leaves on the background, which would match themselves for ever."""
     stray = np.zeros((view.rows, view.columns), np.int64)
     for object_id, cells, share in labels.maps(view):
-        gap = 2 * max(2, round(GAP * tracks[object_id].size / view.cell.max())) + 1
-        count, pieces = cv2.connectedComponents(cv2.dilate((share > 0.3).view(np.uint8), np.ones((gap, gap), np.uint8)))
+        count, pieces = cv2.connectedComponents(cv2.dilate((share > 0.3).view(np.uint8), np.ones((5, 5), np.uint8)))
         if count > 2:
             weights = np.bincount(pieces.ravel(), share.ravel())[1:]
             stray[cells][np.r_[False, weights < STRAY * weights.max()][pieces]] = object_id
     if stray.any():
         labels.shares[labels.ids == torch.from_numpy(stray).view(-1, 1).to(labels.ids.device)] *= STRAY_KEPT
-
-
-GAP = 0.0

@@ -91,9 +91,10 @@ def _most_alike(looks: Tensor, sight: Sight, expected: NDArray[np.float64], leas
         places = view.origin[axis] + (np.arange(count) + 1) * half * view.cell[axis]
         cost = PULL * ((places - expected[:, axis, None]) / leash[:, None]) ** 2
         costs.append(torch.from_numpy(cost).float().to(looks.device))
-    scores = (looks @ sight.tiles.flatten(0, 1).T).float().view(-1, rows, columns)
-    best = (scores - costs[0][:, None] - costs[1][:, :, None]).flatten(1).max(1).indices
-    return (torch.stack([best % columns, best // columns], 1) + 1) * half
+    scores = (looks @ sight.tiles.flatten(0, 1).T).float().view(-1, rows, columns).sub_(costs[0][:, None])
+    y = (scores.amax(2) - costs[1]).argmax(1)
+    x = scores[torch.arange(len(y), device=y.device), y].argmax(1)
+    return (torch.stack([x, y], 1) + 1) * half
 
 
 def _square(centres: Tensor, view: View, radius: int, first_row: int, *, slide: bool = True) -> Tensor:
