@@ -12,7 +12,7 @@ from vos.propagate.propagator import build_tracker
 
 TRACKERS = {
     "fast": lambda: build_tracker(PropagateSettings(pixels=128 * 192)),
-    "accurate": lambda: build_tracker(PropagateSettings(preset="accurate", pixels=128 * 192)),
+    "accurate": lambda: build_tracker(PropagateSettings(preset="accurate", object_cells=4, pixels=128 * 192)),
     "sam2": lambda: build_tracker(PropagateSettings(preset="sam2")),
 }
 FRAMES, DRAWN = zip(*orchard_clip(frames=5, size=(127, 189), fruit=3, seed=1), strict=True)

@@ -93,7 +93,7 @@ def test_too_many_objects_are_refused(tracker):
 def test_large_frames_keep_small_fruit_and_cost_no_more_for_large_ones():
     def cell(width):
         tracks = [Track((x, y, x + width, y + width), width, 0) for x, y in [(0, 0), (1920 - width, 1080 - width)]]
-        return Lens.fit(tracks, (1080, 1920), PropagateSettings()).cell
+        return Lens.fit(tracks, (1080, 1920), PropagateSettings().with_preset()).cell
 
     assert cell(20) == pytest.approx(5)
     assert cell(100) == pytest.approx(8.94, abs=0.01)

@@ -41,10 +41,13 @@ class PyramidEncoder(nn.Module):
         """Add another backbone's features."""
         self.branches.append(Layers(branch))
 
-    def levels(self, images: Tensor) -> list[Tensor]:
-        """The parts of the feature, each at its own resolution and as long as the root of its share."""
+    def levels(self, images: Tensor, *, joined: bool = True) -> list[Tensor]:
+        """The parts of the feature, each at its own resolution and as long as the root of its share.
+
+        Without `joined`, the backbones that `join` added are left out.
+        """
         levels: list[Tensor] = []
-        for layers in cast(Sequence[Layers], self.branches):
+        for layers in cast(Sequence[Layers], self.branches if joined else self.branches[:1]):
             maps = [unit(level) for level in layers(images)]
             if self.head is not None and not levels:
                 maps = self.head(images, maps)

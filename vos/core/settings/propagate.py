@@ -9,12 +9,13 @@ from vos.core.settings.base import Device, Precision, Settings
 Preset = Literal["fast", "accurate", "sam2"]
 FAST_BACKBONE = "resnet18.a1_in1k"
 _PRESETS = {
-    "fast": {"second_encoder": "", "channels": 128, "radius": 6, "older_frames": 1},
+    "fast": {"second_encoder": "", "channels": 128, "radius": 6, "older_frames": 1, "object_cells": 4},
     "accurate": {
         "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
         "channels": 192,
         "radius": 8,
-        "older_frames": 4,
+        "older_frames": 3,
+        "object_cells": 16,
     },
 }
 
@@ -33,7 +34,7 @@ class PropagateSettings(Settings):
 
     # The rest are for `fast` and `accurate`. None leaves a choice to the preset.
     second_encoder: str | None = None
-    """A timm network whose features join the encoder's. `accurate` has DINOv2-S."""
+    """A timm network whose features join the encoder's unless the objects are small. `accurate` has DINOv2-S."""
     layers: tuple[int, ...] | None = None
     """The stages or blocks of a timm encoder to match on; -1 is the last. A run brings its own."""
     dilate: bool = False
@@ -44,6 +45,8 @@ class PropagateSettings(Settings):
     """How many principal components of the features to match on; 0 keeps them all."""
     pixels: Annotated[int, Field(ge=64 * 64, le=2**23)] = 480 * 864
     """How many pixels the encoder sees. It sees up to four times more where small objects need it."""
+    object_cells: Annotated[int, Field(ge=1, le=64)] | None = None
+    """How many cells wide a typical object should be, which decides whether it needs more pixels."""
     zoom: Annotated[float, Field(ge=0, le=8)] = 2.0
     """The most that the region round the objects is enlarged; 0 always looks at the whole frame."""
     search: Literal["follow", "circle", "square"] = "follow"

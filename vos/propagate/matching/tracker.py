@@ -47,6 +47,7 @@ class MatchingTracker:
         self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
         self._memory: list[Remembered] = []
         self._lens: Lens | None = None
+        self._large = True
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
 
@@ -98,6 +99,7 @@ class MatchingTracker:
             "tracks": [{key: astuple(each) for key, each in part.items()} for part in (self._tracks, self._expected)],
             "memory": [kept.state_dict() for kept in self._memory],
             "lens": self._lens and tuple(self._lens),
+            "large": self._large,
             "projection": self._projection and tuple(self._projection),
             "appearance": self._appearance and self._appearance.state_dict(),
         }
@@ -109,6 +111,7 @@ class MatchingTracker:
         self._tracks, self._expected = ({key: Track(*each) for key, each in part.items()} for part in state["tracks"])
         self._memory = [Remembered.from_state(kept, device) for kept in state["memory"]]
         self._lens = state["lens"] and Lens(*state["lens"])
+        self._large = state["large"]
         self._projection = state["projection"] and Projection(*(part.to(device) for part in state["projection"]))
         self._appearance = state["appearance"] and Appearance.from_state(state["appearance"], device)
 
@@ -123,7 +126,9 @@ class MatchingTracker:
 
     def _encode(self, view: View, labels: Labels | None = None) -> Sight:
         """A video's first call has `labels`, which the projection is fitted to."""
-        levels = self.encoder.levels(self.compute.image(view.picture(self._frame, self.encoder.stride)))
+        levels = self.encoder.levels(
+            self.compute.image(view.picture(self._frame, self.encoder.stride)), joined=self._large
+        )
         size = view.rows, view.columns
         if self._projection is None and labels is not None and self.settings.channels:
             self._projection = Projection.fit(levels, size, labels, self.settings.channels)
@@ -155,7 +160,11 @@ class MatchingTracker:
             raise VosError(problem, "Split the mask, or check that it holds ids and not a picture.")
         self._settle(Prediction(mask, confidence, (mask > 0).astype(np.float32)))
         if is_anchor or self._lens is None:
-            self._lens = Lens.fit(self._tracks.values(), self._size, self.settings)
+            lens = Lens.fit(self._tracks.values(), self._size, self.settings)
+            if self._lens is None:
+                # A transformer's patches blur small objects, whose time is better spent on finer cells.
+                self._large = lens.cells * self.settings.stride**2 < 1.2 * self.settings.pixels
+            self._lens = lens
         found = self._memory.pop() if self._memory and self._memory[-1].sight.frame == self._time else None
         if (view := self._view()) is not None:
             labels = Labels.from_mask(mask, view, self.compute.device)

@@ -20,9 +20,10 @@ TILE = 8
 
 MARGIN = 0.25
 """The room left round an object, in its own size."""
-LEAST_WIDTH = 4
-"""A typical object gets at least this many cells across, at up to `MOST_EFFORT` times the usual cost."""
 MOST_EFFORT = 4
+"""Small objects get finer cells, up to this many times the usual number."""
+TINY = 16
+"""Objects narrower than this many pixels gain nothing from yet finer cells."""
 
 
 class View(NamedTuple):
@@ -81,8 +82,8 @@ class Lens(NamedTuple):
         area = math.prod(size) if box is None else float((box[2:] - box[:2]).prod())
         usual = settings.pixels / settings.stride**2
         finest = settings.stride / (settings.zoom or 1)
-        needed = max(float(np.median([track.size for track in tracks])) / LEAST_WIDTH, settings.stride)
-        cells = float(np.clip(area / needed**2, usual, MOST_EFFORT * usual))
+        needed = max(float(np.median([track.size for track in tracks])), TINY) / (settings.object_cells or 1)
+        cells = float(np.clip(area / max(needed, finest) ** 2, usual, MOST_EFFORT * usual))
         return cls(max(math.sqrt(area / cells), finest), cells)
 
     def view(self, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> View | None:
