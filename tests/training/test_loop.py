@@ -178,7 +178,7 @@ def test_files_of_others_are_never_replaced(tmp_path):
     (tmp_path / "metrics.csv").write_text("mine")
     with pytest.raises(VosError, match=r"holds a metrics\.csv"):
         run(tmp_path, overwrite=True)
-    with pytest.raises(VosError, match="cannot be a run folder"):
+    with pytest.raises(VosError, match="--out is a folder"):
         run(tmp_path / "metrics.csv")
     assert (tmp_path / "metrics.csv").read_text() == "mine"
 

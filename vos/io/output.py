@@ -13,17 +13,16 @@ output.summary
 import json
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.atomic import PARTIAL, write_text
 from vos.io.images import IMAGE_SUFFIXES
+from vos.io.lock import exclusive
 
 FORMAT = 1
 STATE = ".vos"
@@ -65,18 +64,9 @@ class SequenceOutput:
 
         `recipe` holds, as JSON values, all that the results depend on. `inputs` are never removed or replaced.
         """
-        with ExitStack() as stack:
-            try:
-                self.record.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.record.with_name("lock"), timeout=0))
-                as_stored = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
-                self._prepare(as_stored, files, list(inputs), overwrite)
-            except Timeout as error:
-                remedy = "Wait for it to end, or give another --out."
-                raise VosError("is being written by another command", remedy, path=self.folder) from error
-            except OSError as error:
-                remedy = "Check that --out is a folder, and its free space and permissions."
-                raise VosError(f"cannot be written ({error.strerror})", remedy, path=self.root) from error
+        with exclusive(self.record.with_name("lock"), self.folder):
+            as_stored = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
+            self._prepare(as_stored, files, list(inputs), overwrite)
             yield
 
     def finish(self, summary: Mapping[str, Any] | None = None) -> None:

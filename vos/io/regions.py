@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vos.core.types import Mask
+from vos.core.types import Mask, Probability
 
 
 class Region(NamedTuple):
@@ -38,3 +38,10 @@ def measure_regions(mask: Mask) -> list[Region]:
     width, height = np.maximum.reduceat(columns + lengths, first) - left, np.maximum.reduceat(rows, first) + 1 - top
     table = (column.tolist() for column in (ids, area, x, y, left, top, width, height))
     return [Region(*row) for row in zip(*table, strict=True)]
+
+
+def mean_within(mask: Mask, probability: Probability) -> dict[int, float]:
+    """Each object's mean probability."""
+    ids = mask[inside := mask > 0]
+    totals, areas = np.bincount(ids, probability[inside]), np.bincount(ids)
+    return {int(key): float(totals[key] / areas[key]) for key in np.flatnonzero(areas)}

@@ -44,14 +44,21 @@ def write_table(
             doubts[index] = _doubt(prediction, lost=len(inland - present))
             inland = {region.id for region in regions if not _at_border(region, video.size)}
             ids.update(present)
-            when = index, video.frame_names[index], round(video.times[index], 3)
-            for region in regions:
-                rounded = region._replace(x=round(region.x, 1), y=round(region.y, 1))
-                yield *when, *rounded, prediction.confidence.get(region.id)
+            yield from object_rows(prediction, regions, video.frame_names[index], video.times[index])
             progress(f"{video.name}: table", index + 1, len(video))
 
     write_csv(path, COLUMNS, rows())
     return TableSummary(len(ids), _most_doubtful(doubts, given))
+
+
+def object_rows(
+    prediction: Prediction, regions: list[Region], name: str, seconds: float | None
+) -> Iterator[tuple[object, ...]]:
+    """One frame's rows under `COLUMNS`."""
+    when = prediction.index, name, seconds and round(seconds, 3)
+    for region in regions:
+        rounded = region._replace(x=round(region.x, 1), y=round(region.y, 1))
+        yield *when, *rounded, prediction.confidence.get(region.id)
 
 
 def _at_border(region: Region, size: tuple[int, int]) -> bool:

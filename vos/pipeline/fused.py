@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from vos.core.protocols import Fuser, Tracker
-from vos.core.types import Evidence, Frame, Mask, Prediction, Probability
+from vos.core.types import Evidence, Frame, Mask, Prediction
 from vos.fuse.history import History, advance, gather
 from vos.fuse.identities import Identities
 from vos.io.masks.ids import as_ids
+from vos.io.regions import mean_within
 from vos.nn.motion import Motion
 from vos.propagate.plan import ids_in
 from vos.segment.model import FrameModel
@@ -61,7 +62,7 @@ class FusedTracker:
             self._identities.move(back)
             fused = self._fuser(self.evidence)
         found = as_ids(self._identities.assign(maps.instances(fused), tracked.mask))
-        self._latest = Prediction(found, _mean_within(found, fused), fused)
+        self._latest = Prediction(found, mean_within(found, fused), fused)
         self.feed(found)
         return self._latest if mask is None else self.correct(mask)
 
@@ -100,9 +101,3 @@ class FusedTracker:
     def _note(self, mask: Mask) -> None:
         if lost := self._identities.note(mask):
             self._tracker.remove(lost)
-
-
-def _mean_within(mask: Mask, probability: Probability) -> dict[int, float]:
-    ids = mask[inside := mask > 0]
-    totals, areas = np.bincount(ids, probability[inside]), np.bincount(ids)
-    return {int(key): float(totals[key] / areas[key]) for key in np.flatnonzero(areas)}

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vos.core.errors import VosError
 from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, PathArg, Prediction, Progress, no_progress
@@ -19,11 +17,11 @@ from vos.io.labels.tree import sort_images
 from vos.io.output import SequenceOutput
 from vos.io.overlay import draw_overlay
 from vos.io.predictions import PredictionFolder
-from vos.io.regions import measure_regions
+from vos.io.regions import mean_within, measure_regions
 from vos.io.tables import write_csv
 from vos.io.video import VIDEO_SUFFIXES, Video, video_name
 from vos.pipeline.batch import run_each
-from vos.pipeline.finishing import COLUMNS, write_overlay
+from vos.pipeline.finishing import COLUMNS, object_rows, write_overlay
 from vos.pipeline.sources import Source, find_sources
 from vos.segment import FrameModel, FruitMaps
 
@@ -154,9 +152,7 @@ class _Job:
 
 def _prediction(maps: FruitMaps, index: int) -> Prediction:
     mask = maps.instances()
-    inside = mask > 0
-    means = np.bincount(mask[inside], maps.probability[inside])[1:] / np.bincount(mask[inside])[1:]
-    return Prediction(mask, dict(enumerate(means.tolist(), 1)), index=index)
+    return Prediction(mask, mean_within(mask, maps.probability), index=index)
 
 
 def _write_objects(path: Path, pictures: _Pictures, masks: PredictionFolder) -> list[int]:
@@ -165,12 +161,9 @@ def _write_objects(path: Path, pictures: _Pictures, masks: PredictionFolder) -> 
 
     def rows() -> Iterator[tuple[object, ...]]:
         for name, found in zip(pictures.names, masks, strict=True):
-            seconds = round(pictures.video.times[found.index], 3) if pictures.video else None
             regions = measure_regions(found.mask)
             counts.append(len(regions))
-            for region in regions:
-                place = region._replace(x=round(region.x, 1), y=round(region.y, 1))
-                yield found.index, name, seconds, *place, found.confidence.get(region.id)
+            yield from object_rows(found, regions, name, pictures.video.times[found.index] if pictures.video else None)
 
     write_csv(path, COLUMNS, rows())
     return counts

@@ -2,18 +2,17 @@
 
 import json
 import platform
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.io.atomic import PARTIAL, write_text
+from vos.io.lock import exclusive
 from vos.io.output import STATE
 from vos.nn.weights import DESCRIPTION, WEIGHTS
 from vos.training.task import Summary
@@ -41,19 +40,8 @@ class RunFolder:
         self.overwrite = overwrite
         self.resumes = False
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            try:
-                self.path.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.path / ".lock", blocking=False))
-            except Timeout as error:
-                remedy = "Wait for it to finish, or choose another --out."
-                raise VosError("is being written by another command", remedy, path=self.path) from error
-            except OSError as error:
-                remedy = "Choose another --out."
-                raise VosError(f"cannot be a run folder ({error.strerror})", remedy, path=self.path) from error
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        return exclusive(self.path / ".lock", self.path)
 
     def inspect(self) -> Summary | None:
         """Apply the rerun rules. Returns the summary if the work is already done."""

@@ -168,10 +168,10 @@ class Sam2Tracker:
         """Move each object's box to where it should be in the next frame."""
         mask = self._result.mask
         for key, track in self._tracks.items():
-            shift = scene = motion.around(track.box)
+            shift = scene = motion.around(track.box[None])[0]
             if key in found:
                 left, top, right, bottom = found[key].astype(int)
                 points = np.argwhere(mask[top:bottom, left:right] == key)[:, ::-1] + found[key][:2]
                 if len(points) > OWN_FLOW_PIXELS * max(1, mask.size / FLOW_PIXELS):
-                    shift = motion.of_points(points)
+                    shift = np.median(motion.at(points), axis=0)
             track.move(shift, scene)
