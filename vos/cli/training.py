@@ -17,7 +17,7 @@ def print_summary(summary: "Summary") -> None:
     if summary.best_score is None:
         console.print("Nothing was held out to score, so the last weights are kept.")
     elif summary.best_step == 0:
-        never = f"{summary.score_name} never rose above its first {summary.first_score:.4g}"
+        never = f"{summary.score_name} never rose clearly above its first {summary.first_score:.4g}"
         console.print(f"Nothing was gained: {never}, so the starting weights are kept.")
     else:
         scores = f"{summary.first_score:.4g} before, {summary.best_score:.4g} at step {summary.best_step}"

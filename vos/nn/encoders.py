@@ -48,10 +48,11 @@ class PyramidEncoder(nn.Module):
         """
         levels: list[Tensor] = []
         for layers in cast(Sequence[Layers], self.branches if joined else self.branches[:1]):
-            maps = [unit(level) for level in layers(images)]
+            maps = layers(images)
             if self.head is not None and not levels:
                 maps = self.head(images, maps)
-            levels += [level * (layers.branch.weight / len(maps)) ** 0.5 for level in maps]
+            # Scaled after the head, which would otherwise learn to drown the deeper layers.
+            levels += [unit(level) * (layers.branch.weight / len(maps)) ** 0.5 for level in maps]
         if self.about.colour:
             # As angles, so that the dot product falls with the distance between two colours.
             angles = colours(F.avg_pool2d(images, self.stride))

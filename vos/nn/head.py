@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from vos.nn.maps import colours, resize
+from vos.nn.maps import colours, resize, unit
 
 
 class Head(nn.Module):
@@ -23,6 +23,6 @@ class Head(nn.Module):
         size = levels[0].shape[-2:]
         hidden = resize(self.pixels(colours(images).to(levels[0].dtype)), size)
         for side, level in zip(self.sides, levels, strict=True):
-            hidden = hidden + resize(side(level * level.shape[1] ** 0.5), size)
-        correction = self.out(hidden + self.mix(hidden)) / levels[0].shape[1] ** 0.5
-        return [levels[0] + correction, *levels[1:]]
+            hidden = hidden + resize(side(unit(level) * level.shape[1] ** 0.5), size)
+        typical = levels[0].square().mean(1, keepdim=True).add(1e-6).sqrt().to(hidden.dtype)
+        return [levels[0] + self.out(hidden + self.mix(hidden)) * typical, *levels[1:]]

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
@@ -14,16 +15,14 @@ from vos.io.dataset import Dataset
 from vos.nn.encoders import PyramidEncoder
 from vos.pretrain.clips import Clip
 from vos.pretrain.crops import degrade, random_warp
-from vos.pretrain.regions import find_regions
 from vos.propagate.matching.tracker import MatchingTracker
 
-OBJECTS = 60
 LABELLED_CLIPS = 8
 LABELLED_FRAMES = 60
 
 
 class CycleProbe:
-    """Needs no labels. Regions go forward through held-out clips, and then back to a moved copy of the first frame."""
+    """Needs no labels. Discs go forward through held-out clips, and then back to a moved copy of the first frame."""
 
     name = "cycle J&F on held-out video"
 
@@ -32,13 +31,11 @@ class CycleProbe:
         self._settings = settings
         self._cycles: list[tuple[list[Frame], Mask, Frame, Mask]] = []
         for frames, shifts in clips:
-            size = frames[0].shape[1::-1]
-            regions = _lasting_regions(frames[0], shifts[-1], random)
+            size = frames[0].shape[1], frames[0].shape[0]
+            discs = _discs(size, shifts[-1], random)
             warp = random_warp(np.array(size) / 2, 6, random) / 3 + np.eye(2, 3) * 2 / 3
             copy = degrade(cv2.warpAffine(frames[0], warp, size, borderMode=cv2.BORDER_REFLECT), random)
-            self._cycles.append((frames, regions, copy, cv2.warpAffine(regions, warp, size, flags=cv2.INTER_NEAREST)))
-        if not any(regions.any() for _, regions, _, _ in self._cycles):
-            raise VosError("the held-out video shows nothing to follow", "Leave out blank videos, or give --probe.")
+            self._cycles.append((frames, discs, copy, cv2.warpAffine(discs, warp, size, flags=cv2.INTER_NEAREST)))
 
     def __call__(self, encoder: PyramidEncoder) -> float:
         tracker = MatchingTracker(self._settings, deepcopy(encoder))
@@ -49,11 +46,10 @@ class CycleProbe:
             return [tracker.step(frame).mask for frame in frames[1:]][-1]
 
         truths, results = {}, {}
-        for number, (frames, regions, copy, truth) in enumerate(self._cycles):
-            if truth.any():
-                returned = carry(carry(regions, frames), [*frames[:0:-1], copy])
-                truths[str(number)], results[str(number)] = [truth] * 3, [returned * (returned <= truth.max())] * 3
-        return 100 * evaluate(truths, results).jf
+        for number, (frames, discs, copy, truth) in enumerate(self._cycles):
+            returned = carry(carry(discs, frames), [*frames[:0:-1], copy])
+            truths[str(number)], results[str(number)] = [truth], [returned * (returned <= truth.max())]
+        return 100 * evaluate(truths, results, ends=True).jf
 
 
 class LabelledProbe:
@@ -88,15 +84,14 @@ class LabelledProbe:
         return [clip.digest() for clip in self._clips]
 
 
-def _lasting_regions(frame: Frame, shift: np.ndarray, random: np.random.Generator) -> Mask:
-    """A random choice of fruit-sized regions that the camera's `shift` leaves in the picture."""
-    regions = find_regions(frame, 300)
-    areas = np.bincount(regions.ravel())
-    inner = np.zeros(regions.shape, np.uint8)
-    inner[16:-16, 16:-16] = 1
-    inner &= cv2.warpAffine(inner, np.column_stack([np.eye(2), -shift]), inner.shape[::-1], flags=cv2.INTER_NEAREST)
-    fitting = np.flatnonzero((np.bincount(regions.ravel(), inner.ravel()) == areas) & (areas < regions.size / 50))
-    chosen = random.permutation(fitting)[:OBJECTS]
-    ids = np.zeros(len(areas), np.uint8)
-    ids[chosen] = np.arange(1, len(chosen) + 1)
-    return ids[regions]
+def _discs(size: tuple[int, int], shift: NDArray[np.float64], random: np.random.Generator) -> Mask:
+    """A grid of fruit-sized discs that the camera's `shift` leaves in the picture.
+
+    Regions like those trained on would flatter the encoder: their score rose where J&F on real masks fell.
+    """
+    mask = np.zeros(size[::-1], np.uint8)
+    centres = np.mgrid[50 : size[1] - 40 : 64, 50 : size[0] - 40 : 64][::-1].reshape(2, -1).T
+    lasting = ((centres + shift > 30) & (centres + shift < np.array(size) - 30)).all(1)
+    for number, centre in enumerate(centres[lasting] if lasting.any() else centres, 1):
+        cv2.circle(mask, centre.tolist(), int(random.integers(8, 26)), number, -1)
+    return mask

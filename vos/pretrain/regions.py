@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vos.core.protocols import Encoder
-from vos.core.types import Frame, Mask
+from vos.core.types import Frame
 from vos.pretrain.clips import Clip
 from vos.pretrain.crops import as_images, cut, degrade, random_centre, random_warp
 
@@ -24,16 +24,8 @@ REGIONS = 48
 COVERS = 3
 """Leaf-sized cut-outs that move across each crop, hiding parts of regions and uncovering others."""
 UNKNOWN = REGIONS + COVERS
-SCALE = (150, 600)
-SMALLEST = 100
-DIRECT = 1.0
-CYCLE = 1.0
-BALANCE = 0.5
-
-
-def find_regions(picture: Frame, scale: float) -> Mask:
-    """Patches of like colour, numbered from 0 (Felzenszwalb and Huttenlocher 2004)."""
-    return np.asarray(felzenszwalb(picture, scale=scale, sigma=0.6, min_size=SMALLEST))
+SCALES = 150, 600
+"""Of the patches of like colour that serve as regions (Felzenszwalb and Huttenlocher 2004)."""
 
 
 class RegionCycle(nn.Module):
@@ -47,7 +39,7 @@ class RegionCycle(nn.Module):
         centre = random_centre(frame, SIDE, random)
         start = cut(frame, centre, SIDE).copy()
         middle = cut(clip.frames[there], centre + clip.shifts[there] - clip.shifts[here], SIDE).copy()
-        regions = (find_regions(start, random.uniform(*SCALE)) % REGIONS).astype(np.uint8)
+        regions = (felzenszwalb(start, random.uniform(*SCALES), sigma=0.6, min_size=100) % REGIONS).astype(np.uint8)
 
         warp = random_warp(np.full(2, SIDE / 2), 12, random)
         from_frame = np.column_stack([warp[:, :2], warp[:, 2] - warp[:, :2] @ (centre - SIDE / 2)])
@@ -66,7 +58,7 @@ class RegionCycle(nn.Module):
         start, middle, end = (features / features.norm(dim=-1, keepdim=True).clamp_min(1e-6).to(features)).unbind(1)
         labels, targets = _shares(batch["regions"], self.encoder.stride).unbind(1)  # (B, h w, K)
         # Small fruit count as much as large ones in J&F.
-        targets = targets * (labels.sum(1, keepdim=True) > 0.5) / (targets.sum(1, keepdim=True) + 4) ** BALANCE
+        targets = targets * (labels.sum(1, keepdim=True) > 0.5) / (targets.sum(1, keepdim=True) + 4).sqrt()
 
         def carry(labels: Tensor, source: Tensor, target: Tensor) -> Tensor:
             return (target / self.temperature @ source.mT).softmax(-1) @ labels
@@ -75,8 +67,8 @@ class RegionCycle(nn.Module):
             return -(targets * (carried.float() + 1e-2).log()).sum() / targets.sum().clamp_min(1e-6)
 
         return {
-            "cycle": CYCLE * loss(carry(carry(labels, start, middle), middle, end)),
-            "direct": DIRECT * loss(carry(labels, start, end)),
+            "cycle": loss(carry(carry(labels, start, middle), middle, end)),
+            "direct": loss(carry(labels, start, end)),
         }
 
 

@@ -53,6 +53,7 @@ def build_task(
         save=encoder.save,
         probe=lambda: probe(encoder),
         score_name=score_name,
+        least_gain=settings.least_gain,
         picture=lambda: draw_matches(shown, {"before": PyramidEncoder(start).eval(), "after": encoder}),
         rate_factors={"encoder.branches.": settings.backbone_rate},
     )

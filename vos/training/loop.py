@@ -138,7 +138,8 @@ class _Trainer:
             with torch.no_grad():
                 row["score"] = float(self.task.probe())
             self._require_finite(self.task.score_name, row["score"])
-            if self.best and row["score"] <= history.series("score")[history.best_step]:
+            margin = 0 if history.best_step else self.task.least_gain
+            if self.best and row["score"] <= history.series("score")[history.best_step] + margin:
                 return
         history.best_step, self.best = history.step, snapshot(self.module)
         # Starting weights would pass for a model if the run were then stopped.

@@ -27,6 +27,8 @@ class Task:
     probe: Callable[[], float] | None = None
     """Scores the module, in eval mode; higher is better. Without one, the last weights are kept."""
     score_name: str = "score"
+    least_gain: float = 0.0
+    """The starting weights are kept unless the score rises by more than this, which is the probe's noise."""
     calibrate: Callable[[], None] | None = None
     """Tunes what gradients do not, such as a threshold, on the best weights before they are saved for the last time."""
     picture: Callable[[], Frame] | None = None

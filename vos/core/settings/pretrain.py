@@ -15,7 +15,7 @@ class PretrainSettings(TrainingSettings):
     """The region cycle, TimeCycle, or the contrastive random walk."""
     encoder: str = FAST_BACKBONE
     """The timm name or weights folder to start from."""
-    steps: Count = 1200
+    steps: Count = 600
     """How many batches to learn from."""
     batch: Count = 4
     """Clips a step, in each process."""
@@ -31,7 +31,9 @@ class PretrainSettings(TrainingSettings):
     """How many frames a `timecycle` or `walk` cycle spans."""
     edge_dropout: Share = 0.1
     """The share of a `walk`'s edges that are cut."""
-    probes: Count = 4
+    probes: Count = 3
     """How many times the encoder is scored, besides once before training."""
+    least_gain: float = 0.5
+    """The unchanged encoder is kept unless the probe's J&F rises by more than this."""
     reader: Literal["av", "decord"] = "av"
     """decord is an extra, and is used only for the files that it reads exactly."""
