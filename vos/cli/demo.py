@@ -7,15 +7,18 @@ from cyclopts import Parameter
 
 import vos
 from vos.cli.console import console, show_progress
-from vos.core.settings.propagate import PropagateSettings
+from vos.core.settings.base import Device
+from vos.core.settings.propagate import Preset
 from vos.core.text import printable
 
 
 def command(
     *,
     out: Path = Path("demo"),
+    full: Annotated[bool, Parameter(negative="")] = False,
+    preset: Preset = "fast",
+    device: Device = "auto",
     overwrite: Annotated[bool, Parameter(negative="")] = False,
-    settings: Annotated[PropagateSettings | None, Parameter(name="*")] = None,
 ) -> None:
     """Draw an orchard clip, carry its first mask through it, and score the result. It needs no data.
 
@@ -23,21 +26,34 @@ def command(
     ----------
     out
         The folder for the clip and the results.
+    full
+        Instead pretrain, train a frame model and a fusion network, and count fruit with no mask. It takes minutes.
+    preset
+        The tracker, without --full.
+    device
+        auto, cpu, mps, cuda or cuda:N.
     overwrite
         Replace the results of a demo with other settings.
     """
     from vos.eval import export, tables
     from vos.io.synthetic import SPLIT_FILE, write_orchard
 
-    data, results = out / "drawn-orchard", out / "results"
     with show_progress() as progress:
-        if not (data / SPLIT_FILE).exists():
-            write_orchard(data)
-        (result,) = vos.propagate_to(
-            data, results, split="val", overwrite=overwrite, settings=settings, progress=progress
-        )
-        scores = vos.evaluate(data, results, split="val", progress=progress)
-    export.write_davis_tables(scores, results)
-    console.print(f"Followed {result.objects} fruit through {result.frames} drawn frames, from the first mask alone.\n")
+        if full:
+            from vos.pipeline.tour import take_tour
+
+            result, scores = take_tour(out, device=device, overwrite=overwrite, progress=progress)
+            said = f"Counted {result.objects} fruit in {result.frames} drawn frames, with no mask."
+        else:
+            data, results = out / "drawn-orchard", out / "results"
+            if not (data / SPLIT_FILE).exists():
+                write_orchard(data)
+            (result,) = vos.propagate_to(
+                data, results, split="val", overwrite=overwrite, preset=preset, device=device, progress=progress
+            )
+            scores = vos.evaluate(data, results, split="val", progress=progress)
+            said = f"Followed {result.objects} fruit through {result.frames} drawn frames, from the first mask alone."
+    export.write_davis_tables(scores, result.masks.parent)
+    console.print(said + "\n")
     console.out(tables.as_text(tables.evaluation_tables(scores), []))
-    console.print("\n" + printable(f"Results are in {results}. Watch {result.overlay}"))
+    console.print("\n" + printable(f"Results are in {result.masks.parent}. Watch {result.overlay}"))

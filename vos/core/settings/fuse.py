@@ -34,7 +34,7 @@ class RunSettings(JobSettings):
 class FuseSettings(TrainingSettings):
     """How the fusion network learns."""
 
-    steps: Count = 1000
+    steps: Count = 1500
     """How many batches to learn from."""
     batch: Count = 8
     """Crops a step, in each process."""
