@@ -3,7 +3,7 @@
 The tracker is replaced by one that hands back the drawn orchard's true masks, so all that is left is indexing, digests,
 decoding, mask files, the objects table and the overlay. Linux and macOS only.
 
-    python scripts/benchmark_io.py --fruit 100 --frames 100 --size 480 854
+    python scripts/bench_io.py --fruit 100 --frames 100 --size 480 854
 """
 
 import resource
