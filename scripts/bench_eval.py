@@ -8,15 +8,13 @@ vos-benchmark pulls in another build of OpenCV, so install it in an environment 
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
+from measure import run
 
 import vos
 from vos.io.dataset import Dataset
@@ -27,16 +25,6 @@ from vos_benchmark.benchmark import benchmark
 truth, results, workers, score = sys.argv[1:]
 open(score, "w").write(str(benchmark([truth], [results], num_processes=int(workers), verbose=False)[0][0]))
 """
-
-
-def run(*command: object) -> tuple[float, float]:
-    """A command's seconds, and the peak megabytes of its largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def run_ours(dataset: Path, results: Path, scratch: Path, *options: object) -> tuple[float, float, float]:
@@ -80,7 +68,7 @@ def memory(args: argparse.Namespace, scratch: Path) -> None:
         seconds, peak, score = cost
         total = peak * (args.workers + 1 if args.workers > 1 else 1)
         name = " ".join(options) or "official"
-        print(f"{name}: {seconds:.1f} s, largest process {peak:.0f} MB, all under {total:.0f} MB, J&F {score:.1f}")
+        print(f"{name}: {seconds:.1f} s, largest process {peak:.0f} MiB, all under {total:.0f} MiB, J&F {score:.1f}")
 
 
 def main() -> None:

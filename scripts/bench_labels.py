@@ -5,14 +5,12 @@ python scripts/bench_labels.py --pictures 10000
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from measure import run
 from PIL import Image
 
 from vos.io.labels import read_labels
@@ -52,13 +50,8 @@ def write_data(root: Path, pictures: int) -> None:
 
 
 def measure(title: str, *arguments: object) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{title} failed")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"| {title} | {time.perf_counter() - start:.1f} | {megabytes:.0f} |", flush=True)
+    seconds, peak = run(sys.executable, *arguments)
+    print(f"| {title} | {seconds:.1f} | {peak:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -68,7 +61,7 @@ def main() -> None:
         root = Path(folder)
         write_data(root, parser.parse_args().pictures)
         print(f"The COCO file is {(root / 'coco/all.json').stat().st_size / 1e6:.0f} MB.\n")
-        print("| Job | Seconds | Peak MB |\n|---|---|---|")
+        print("| Job | Seconds | Peak MiB |\n|---|---|---|")
         for form in ("png", "yolo", "labelme", "coco", "csv"):
             measure(f"Open the data set, {form}", "-c", READ, root / form)
         measure("`vos check`, png", "-m", "vos", "check", root / "png")

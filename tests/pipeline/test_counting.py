@@ -98,7 +98,9 @@ def test_a_folder_gives_one_summary_and_a_stopped_run_ends_the_same(row, tmp_pat
     first, second = vos.run_to(tmp_path / "videos", tmp_path / "out", segmenter="model", **QUICK)
     assert (first.skipped, second.skipped) == (True, False)
     assert np.array_equal(masks_in(first.masks), masks_in(second.masks))
-    assert [(r["video"], r["fruit"]) for r in table(tmp_path / "out" / "summary.csv")] == [("'=a", "2"), ("b", "2")]
+    vos.run_to(row, tmp_path / "out", segmenter="model", min_frames=13, **QUICK)
+    counts = {r["video"]: r["fruit"] for r in table(tmp_path / "out" / "summary.csv")}
+    assert counts == {"'=a": "2", "b": "2", "row": "0"}
 
 
 def test_fusion_trains_on_sparse_labels_warns_of_seen_clips_and_runs(tmp_path, capsys):

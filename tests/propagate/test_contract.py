@@ -40,6 +40,7 @@ def only(mask, *ids):
     return mask * np.isin(mask, ids)
 
 
+@torch.inference_mode()
 def test_follows_objects_under_the_users_ids(tracker):
     assert np.array_equal(tracker.step(FRAMES[0], MASKS[0]).mask, MASKS[0])
     for time in (1, 2, 3):

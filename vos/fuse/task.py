@@ -15,7 +15,7 @@ from vos.nn.weights import save_model
 from vos.training import Batch, Task
 
 SIDE = 128
-CROPS_A_FRAME = 5
+CROPS_A_FRAME = 4
 
 
 def cut_crops(evidence: Evidence, truth: Mask, random: np.random.Generator) -> Tensor:

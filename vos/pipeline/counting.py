@@ -1,12 +1,13 @@
 """The job behind `vos run`: videos in; masks, tracks and a count of distinct fruit out."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from natsort import natsorted
 
 from vos.core.errors import VosError
 from vos.core.protocols import Fuser, Tracker
@@ -41,7 +42,6 @@ def run_to(
     mask: PathArg | None = None,
     split: str | None = None,
     no_mask: bool = False,
-    remove: Mapping[int, Collection[int]] | None = None,
     overwrite: bool = False,
     config: PathArg | None = None,
     settings: RunSettings | None = None,
@@ -56,18 +56,17 @@ def run_to(
     if no_mask and mask is not None:
         raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
-    check_one_video(source, sources, chosen, remove)
-    if len(sources) > 1:
-        _check_summary(folder / SUMMARY)
+    check_one_video(source, sources, chosen, None)
+    _check_summary(folder / SUMMARY)
     model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
     fuser = WeightedMean(chosen.weight) if fusion is None else NetworkFuser(fusion, model.compute)
     recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
     recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
-    job = _Job(build_tracker(chosen.tracker()), model, fuser, chosen, recipe, folder, no_mask, remove, overwrite)
+    job = _Job(build_tracker(chosen.tracker()), model, fuser, chosen, recipe, folder, no_mask, overwrite)
     try:
         return run_each(sources, job.run, progress)
     finally:
-        if len(sources) > 1 and (folder / STATE).is_dir():
+        if (folder / STATE).is_dir():
             _write_summary(folder, sources)
 
 
@@ -80,13 +79,12 @@ class _Job:
     recipe: dict[str, Any]
     out: Path
     no_mask: bool
-    remove: Mapping[int, Collection[int]] | None
     overwrite: bool
 
     def run(self, source: Source, progress: Progress) -> SequenceResult:
         output, settings = SequenceOutput(self.out, source.name), self.settings
         video, labels = source.open()
-        plan = make_plan(video, {} if self.no_mask else labels, settings, answers=source.answers, remove=self.remove)
+        plan = make_plan(video, {} if self.no_mask else labels, settings, answers=source.answers)
         plan = replace(plan, from_start=True)
         given = plan.check(video)
         masks = PredictionFolder(output.folder, video.frame_names)
@@ -120,8 +118,12 @@ def _check_summary(path: Path) -> None:
 
 
 def _write_summary(out: Path, sources: Sequence[Source]) -> None:
-    """From the records on disk, so that whichever process ends last lists the others' videos too."""
+    """From the records on disk, so that it also lists what other commands and processes counted into `out`."""
     with FileLock(out / STATE / ".summary.lock"):
-        done = {source.name: SequenceOutput(out, source.name).read_summary("run") for source in sources}
-        rows = ((name, summary.get("objects"), summary.get("frames")) for name, summary in done.items())
+        asked = {source.name for source in sources}
+        names = natsorted(asked | {entry.name for entry in (out / STATE).glob("[!.]*")})
+        done = {name: SequenceOutput(out, name).read_summary("run") for name in names}
+        rows = (
+            (name, found.get("objects"), found.get("frames")) for name, found in done.items() if found or name in asked
+        )
         write_csv(out / SUMMARY, _COLUMNS, rows)

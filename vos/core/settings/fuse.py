@@ -42,7 +42,7 @@ class FuseSettings(TrainingSettings):
     """The rate at the top of the schedule."""
     width: Annotated[int, Field(ge=16, multiple_of=16)] = 32
     """The common width that both predictions are projected to."""
-    frames: Annotated[int, Field(ge=10)] = 1200
+    frames: Annotated[int, Field(ge=10)] = 800
     """The most frames that are tracked to make the inputs."""
     preset: Preset = "fast"
     """The tracker that the network will be used with."""

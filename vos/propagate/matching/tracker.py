@@ -1,6 +1,7 @@
 """The label-free tracker."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -29,6 +30,13 @@ from vos.propagate.matching.voting import confine, fade_strays, vote
 MOST_OBJECTS = 2000
 
 
+@contextmanager
+def _own_gradients() -> Iterator[None]:
+    """No gradients, except that the appearance classifier must learn even inside a caller's inference mode."""
+    with torch.inference_mode(False), torch.no_grad():
+        yield
+
+
 class MatchingTracker:
     """Implements `Tracker`. It takes over `encoder`, if given, in place of the one that the settings name."""
 
@@ -51,7 +59,7 @@ class MatchingTracker:
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
 
-    @torch.no_grad()
+    @_own_gradients()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         if self._tracks:
             self._tracks = advance(self._tracks, Motion(self._frame, frame, fine=False), self._latest.mask)
@@ -64,7 +72,7 @@ class MatchingTracker:
             self._propagate(self._encode(view))
         return self._result() if mask is None else self.correct(mask)
 
-    @torch.no_grad()
+    @_own_gradients()
     def correct(self, mask: Mask) -> Prediction:
         given = {region.id: Track.start(region, self._time) for region in measure_regions(mask)}
         if given:
@@ -74,7 +82,7 @@ class MatchingTracker:
             self._adopt(merged, self._latest.confidence | dict.fromkeys(given, 1.0), is_anchor=True)
         return self._result()
 
-    @torch.no_grad()
+    @_own_gradients()
     def feed(self, mask: Mask) -> None:
         regions = measure_regions(mask)
         self._expected = {region.id: Track.start(region, self._time) for region in regions} | self._expected
