@@ -10,6 +10,10 @@ if TYPE_CHECKING:
 
 
 def print_summary(summary: "Summary") -> None:
+    from vos.pipeline.batch import process_share
+
+    if process_share()[0]:
+        return  # The first process speaks for all.
     if summary.skipped:
         console.print("This run had already finished. Add --overwrite to train it again.")
     waited = f"{summary.data_wait:.0%} of it waiting for data"
