@@ -24,7 +24,7 @@ class RedIsFruit:
     def __init__(self, *_, **__):
         self.compute = Compute.choose("cpu")
 
-    def maps(self, frame):
+    def maps(self, frame, turn):
         red = frame[..., 0].astype(int) - frame[..., 2] > 90
         return FruitMaps(probability=np.where(red, 0.98, 0.02).astype(np.float32), fruit_size=self.fruit_size)
 

@@ -18,9 +18,9 @@ CLAIM = 0.15
 """A detection belongs to a tracked fruit that covers this share of it."""
 SHARE = 0.5
 """Another fruit keeps its own part of a detection if that is at least this share of its own area."""
-RETURN = 0.6
+RETURN = 0.35
 """A hidden fruit is expected back within this many fruit widths of its place."""
-LEAST_AREA = 0.05
+LEAST_AREA = 0.02
 """Of a new fruit, in squared fruit widths."""
 PATIENCE = 60
 """Frames that a fruit may stay hidden. One that has hardly been seen is given up sooner."""

@@ -9,6 +9,7 @@ import torch
 
 from vos.core.protocols import Fuser, Tracker
 from vos.core.types import Evidence, Frame, Mask, Prediction
+from vos.fuse.fusers import WeightedMean
 from vos.fuse.history import History, advance, gather
 from vos.fuse.identities import Identities
 from vos.io.masks.ids import as_ids
@@ -35,6 +36,8 @@ class FusedTracker:
         on_rename: Callable[[int, int], None] = lambda old, new: None,
     ) -> None:
         self._on_rename = on_rename
+        # A network is trained on the mean's feedback. Fed its own, it comes to believe its own mistakes.
+        self._mean = fuser if isinstance(fuser, WeightedMean) else WeightedMean()
         self._tracker, self._model, self._fuser, self._first_id = tracker, model, fuser, first_id
         self.reset()
 
@@ -42,6 +45,7 @@ class FusedTracker:
         self._tracker.reset()
         self._identities = Identities(self._model.fruit_size, self._first_id)
         self._frame: Frame | None = None
+        self._steps = 0
         self._history: History | None = None
         self._latest = Prediction(np.zeros((0, 0), np.uint8))
         self.evidence: Evidence | None = None
@@ -50,20 +54,23 @@ class FusedTracker:
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         back = None if self._frame is None else Motion(frame, self._frame)
         self._frame = frame.copy()
-        maps = self._model.maps(frame)
+        maps = self._model.maps(frame, turn=self._steps)
+        self._steps += 1
         self._history = advance(self._history, back, maps.probability)
         if back is None and mask is not None:  # The user's first mask says what is fruit, and what is not.
             self._latest = self._tracker.step(frame)
             return self.correct(mask)
         tracked = self._tracker.step(frame)
         self.evidence = gather(frame, maps.probability, self._history, tracked)
-        fused = maps.probability
+        fused = mean = maps.probability
         if back is not None:
             self._identities.move(back)
-            fused = self._fuser(self.evidence)
-        found = as_ids(self._identities.assign(maps.instances(fused), tracked.mask))
+            fused, mean = self._fuser(self.evidence), self._mean(self.evidence)
+        named = self._identities.assign(maps.instances(np.maximum(fused, mean)), tracked.mask)
+        found = as_ids(named * (fused > 0.5))
         self._latest = Prediction(found, mean_within(found, fused), fused)
-        self.feed(found)
+        self._tracker.feed(as_ids(named * (mean > 0.5)))
+        self._note(named)
         return self._latest if mask is None else self.correct(mask)
 
     def correct(self, mask: Mask) -> Prediction:
@@ -78,7 +85,7 @@ class FusedTracker:
         if self._history is not None:
             self._history[..., 1] = 1
         confidence = self._latest.confidence | dict.fromkeys(given, 1.0)
-        self._latest = replace(corrected, confidence={key: confidence[key] for key in corrected.confidence})
+        self._latest = replace(corrected, confidence={key: confidence.get(key, 0.5) for key in corrected.confidence})
         return self._latest
 
     def feed(self, mask: Mask) -> None:
@@ -91,10 +98,16 @@ class FusedTracker:
 
     def state_dict(self) -> dict[str, Any]:
         arrays = [None if array is None else torch.tensor(array) for array in (self._frame, self._history)]
-        return {"tracker": self._tracker.state_dict(), "identities": self._identities.state_dict(), "arrays": arrays}
+        return {
+            "tracker": self._tracker.state_dict(),
+            "identities": self._identities.state_dict(),
+            "arrays": arrays,
+            "steps": self._steps,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._tracker.load_state_dict(state["tracker"])
+        self._steps = state["steps"]
         self._identities.load_state_dict(state["identities"])
         self._frame, self._history = (None if array is None else array.numpy() for array in state["arrays"])
 

@@ -64,9 +64,9 @@ class FrameModel:
         """The probability that each pixel shows fruit."""
         return self.maps(frame).probability
 
-    def instances(self, frame: Frame, *, flips: bool = False) -> Mask:
+    def instances(self, frame: Frame, *, flips: bool = False, turn: int = 0) -> Mask:
         """One id a fruit, from 1 to the count."""
-        return self.maps(frame, flips=flips).instances()
+        return self.maps(frame, flips=flips, turn=turn).instances()
 
     def was_trained_on(self, frame: Frame) -> bool:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
@@ -75,11 +75,12 @@ class FrameModel:
     def maps(self, frame: Frame, *, flips: bool = False) -> FruitMaps:
         """One pass of the network, from which both `.probability` and `.instances()` come.
 
-        `flips` averages four passes over mirrored copies instead, which is a little more accurate.
+        `flips` averages four passes over mirrored copies instead, which is a little more accurate. Otherwise
+        `turn` picks one of the four, so that a video can have the same average over time at no cost.
         """
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
-        return predict(self.network, self.description, self.compute, frame, self.fruit_size, flips=flips)
+        return predict(self.network, self.description, self.compute, frame, self.fruit_size, flips=flips, turn=turn)
 
 
 def load_segmenter(run: PathArg, *, device: Device = "auto", precision: Precision = "auto") -> FrameModel:
@@ -87,7 +88,14 @@ def load_segmenter(run: PathArg, *, device: Device = "auto", precision: Precisio
 
 
 def predict(
-    network: FrameNetwork, about: Description, compute: Compute, frame: Frame, fruit_size: float, *, flips: bool = False
+    network: FrameNetwork,
+    about: Description,
+    compute: Compute,
+    frame: Frame,
+    fruit_size: float,
+    *,
+    flips: bool = False,
+    turn: int = 0,
 ) -> FruitMaps:
     """Apply a network in eval mode to a frame whose fruit are about `fruit_size` pixels wide."""
     scaled = rescale(frame, about.working_size / fruit_size)

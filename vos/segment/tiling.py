@@ -18,9 +18,10 @@ MIRRORS = (), (-1,), (-2,), (-1, -2)
 
 
 def run_tiled(
-    network: FrameNetwork, frame: Frame, compute: Compute, *, flips: bool = False, tile: int = TILE
+    network: FrameNetwork, frame: Frame, compute: Compute, *, flips: bool = False, turn: int = 0, tile: int = TILE
 ) -> NDArray[np.float32]:
     """The network's (4, h, w) outputs for a frame, where h and w are half its sides, rounded up."""
+    mirrors = MIRRORS if flips else [MIRRORS[turn % len(MIRRORS)]]
     overlap = network.fixed_size // 8 * CELL if network.fixed_size else OVERLAP
     height, width = frame.shape[:2]
     (tall, tops), (wide, lefts) = (_cover(side, tile, overlap, network.fixed_size) for side in (height, width))
@@ -31,7 +32,7 @@ def run_tiled(
     for top, left in product(tops, lefts):
         image = compute.image(padded[top : top + tall, left : left + wide])
         with torch.no_grad(), compute.autocast():
-            maps = torch.stack([_mirrored(network, image, axes) for axes in (MIRRORS if flips else [()])]).mean(dim=0)
+            maps = torch.stack([_mirrored(network, image, axes) for axes in mirrors]).mean(dim=0)
         rows, columns = slice(top // CELL, (top + tall) // CELL), slice(left // CELL, (left + wide) // CELL)
         total[:, rows, columns] += maps.cpu().numpy() * fade
         weights[rows, columns] += fade

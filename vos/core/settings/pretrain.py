@@ -15,7 +15,7 @@ class PretrainSettings(TrainingSettings):
     """The region cycle, TimeCycle, or the contrastive random walk."""
     encoder: str = FAST_BACKBONE
     """The timm name or weights folder to start from."""
-    steps: Count = 600
+    steps: Count = 400
     """How many batches to learn from."""
     batch: Count = 4
     """Clips a step, in each process."""
