@@ -1,5 +1,6 @@
 import csv
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,6 +102,14 @@ def test_a_folder_gives_one_summary_and_a_stopped_run_ends_the_same(row, tmp_pat
     vos.run_to(row, tmp_path / "out", segmenter="model", min_frames=13, **QUICK)
     counts = {r["video"]: r["fruit"] for r in table(tmp_path / "out" / "summary.csv")}
     assert counts == {"'=a": "2", "b": "2", "row": "0"}
+
+
+def test_a_stored_frame_model_counts_drawn_fruit(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    write_orchard(tmp_path / "data", frames=6, size=SIZE, fruit=3)
+    model = Path(__file__).parents[1] / "fixtures" / "segmenter-format-1"
+    (result,) = vos.run_to(tmp_path / "data", tmp_path / "out", split="val", segmenter=model, **QUICK)
+    assert {1, 2, 3} <= set(np.unique(masks_in(result.masks)[-1]))
 
 
 def test_fusion_trains_on_sparse_labels_warns_of_seen_clips_and_runs(tmp_path, capsys):

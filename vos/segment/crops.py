@@ -70,7 +70,7 @@ class Crops:
     def _view(self, rng: np.random.Generator, example: Example, *, on_fruit: bool) -> NDArray[np.float64]:
         """The (2, 3) map from the picture to a crop."""
         side, extent = self.settings.crop, np.array(example.ids.shape[::-1])
-        zoom, angle = np.exp(rng.uniform(-0.35, 0.35)), rng.uniform(-15, 15) + 90 * rng.integers(4)
+        zoom, angle = float(np.exp(rng.uniform(-0.35, 0.35))), rng.uniform(-15, 15) + 90 * int(rng.integers(4))
         if not self.settings.augment:
             zoom, angle = 1, 180.0 * int(rng.integers(2))
         middle = rng.uniform(0, extent)

@@ -64,15 +64,15 @@ class FrameModel:
         """The probability that each pixel shows fruit."""
         return self.maps(frame).probability
 
-    def instances(self, frame: Frame, *, flips: bool = False, turn: int = 0) -> Mask:
+    def instances(self, frame: Frame, *, flips: bool = False) -> Mask:
         """One id a fruit, from 1 to the count."""
-        return self.maps(frame, flips=flips, turn=turn).instances()
+        return self.maps(frame, flips=flips).instances()
 
     def was_trained_on(self, frame: Frame) -> bool:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
         return is_among(frame, self.description.trained_on)
 
-    def maps(self, frame: Frame, *, flips: bool = False) -> FruitMaps:
+    def maps(self, frame: Frame, *, flips: bool = False, turn: int = 0) -> FruitMaps:
         """One pass of the network, from which both `.probability` and `.instances()` come.
 
         `flips` averages four passes over mirrored copies instead, which is a little more accurate. Otherwise
