@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from vos.segment import FruitMaps, split_instances
+from vos.segment import FruitMaps
 from vos.segment.crops import cell_targets
 from vos.segment.network import OFFSET_UNIT
 
@@ -34,9 +34,12 @@ def test_centres_split_touching_fruit_and_join_cut_ones(truth):
     assert_same_fruit(ideal_maps(truth).instances(), truth)
 
 
-@pytest.mark.parametrize("size", [None, 32])
-def test_shape_alone_does_too(truth, size):
-    assert_same_fruit(split_instances(np.float32(truth > 0), fruit_size=size), truth)
+def by_shape(probability, fruit_size=10):
+    return FruitMaps(probability=probability, fruit_size=fruit_size).instances()
+
+
+def test_shape_alone_does_too(truth):
+    assert_same_fruit(by_shape(np.float32(truth > 0), fruit_size=32), truth)
 
 
 def test_a_changed_probability_may_add_and_drop_fruit_but_not_specks(truth):
@@ -52,9 +55,9 @@ def test_a_changed_probability_may_add_and_drop_fruit_but_not_specks(truth):
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 50), (40, 40)])
 def test_an_empty_picture_has_no_fruit(size):
-    assert np.array_equal(split_instances(np.zeros(size, np.float32)), np.zeros(size))
+    assert np.array_equal(by_shape(np.zeros(size, np.float32)), np.zeros(size))
 
 
 def test_hundreds_of_fruit_keep_their_own_ids():
     one = cv2.circle(np.zeros((20, 20), np.float32), (10, 10), 6, 1, -1)
-    assert list(np.unique(split_instances(np.tile(one, (20, 25))))) == list(range(501))
+    assert list(np.unique(by_shape(np.tile(one, (20, 25))))) == list(range(501))

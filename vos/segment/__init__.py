@@ -1,6 +1,6 @@
 """Frame models, trained from masks or from points."""
 
-from vos.segment.instances import FruitMaps, split_instances
-from vos.segment.model import FrameModel, load_segmenter
+from vos.segment.instances import FruitMaps
+from vos.segment.model import FrameModel
 
-__all__ = ["FrameModel", "FruitMaps", "load_segmenter", "split_instances"]
+__all__ = ["FrameModel", "FruitMaps"]

@@ -64,15 +64,6 @@ class FruitMaps:
         return mask
 
 
-def split_instances(probability: Probability, *, fruit_size: float | None = None) -> Mask:
-    """Tell fruit apart by shape alone. `fruit_size` is a typical width in pixels, by default that of the blobs."""
-    if fruit_size is None:
-        areas = cv2.connectedComponentsWithStats((probability > 0.5).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-        middle = np.quantile(areas, 0.5, weights=areas, method="inverted_cdf") if areas.size else 1
-        fruit_size = 0.8 * float(np.sqrt(middle))
-    return FruitMaps(probability=probability, fruit_size=fruit_size).instances()
-
-
 def _centres_by_shape(fruit: NDArray[np.bool_], size: float) -> Probability:
     """A blur that closes the gap a leaf cuts, and still leaves two peaks on two fruit that touch."""
     shrink = min(1.0, 24 / size)

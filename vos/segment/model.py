@@ -83,10 +83,6 @@ class FrameModel:
         return predict(self.network, self.description, self.compute, frame, self.fruit_size, flips=flips, turn=turn)
 
 
-def load_segmenter(run: PathArg, *, device: Device = "auto", precision: Precision = "auto") -> FrameModel:
-    return FrameModel(run, device=device, precision=precision)
-
-
 def predict(
     network: FrameNetwork,
     about: Description,
