@@ -1,19 +1,29 @@
-"""YOLO text: a class and then a box or a polygon on each line, in fractions of the picture's size."""
+"""YOLO text: a class and then a box, a polygon or a pose on each line, in fractions of the picture's size."""
 
 import re
-from functools import lru_cache
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from vos.core.errors import VosError
+from vos.io.images import list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.shapes import Shape, coordinates, rectangle, whole
+from vos.io.labels.shapes import Kind, Shape, coordinates, rectangle, whole
 from vos.io.labels.text import parsing, read_text
+from vos.io.labels.yolo_rows import Row, are_turned_boxes, end_in_ids, has_visibility, layout_of
+from vos.io.labels.yolo_settings import settings_for
 
 NAME = "YOLO"
 _ROW = re.compile(r"^[^\S\n]*\d+(?:\.0+)?(?:[ \t\xa0,;]+[-+]?[\d.][\d.e+-]*){4}", re.MULTILINE | re.IGNORECASE)
-_CLASS_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml", "data.yml")
+_NEIGHBOURS = 50
+
+
+class _Line(NamedTuple):
+    place: str
+    category: int
+    row: Row
 
 
 def recognise(text: str) -> bool:
@@ -21,51 +31,62 @@ def recognise(text: str) -> bool:
 
 
 def read(text: str, source: Path) -> list[DrawnLabels]:
-    classes = _classes(source)
-    shapes: list[Shape] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        row = line.partition("#")[0].strip().strip(",;")
-        is_title = not shapes and row[:1].isalpha() and not re.search(r"\d\.\d.*\d\.\d", row)
-        if row and not is_title:
-            with parsing(source, NAME, f"line {number}"):
-                shapes.append(_shape(row, classes))
+    classes, keypoint_numbers = settings_for(source)
+    lines = _lines(text, source)
+    rows = [line.row for line in lines]
+    if keypoint_numbers and all(0 <= len(row) - 4 - keypoint_numbers <= 2 for row in rows):
+        is_pose, tracked = True, end_in_ids(rows) and len(rows[0]) > 4 + keypoint_numbers
+    else:
+        tracked = end_in_ids(rows)
+        is_tracked_box = tracked and all(len(row) <= 6 for row in rows)
+        is_pose = keypoint_numbers != 0 and not is_tracked_box and _are_poses(rows, source)
+        tracked = tracked and not (is_pose and all(map(has_visibility, rows)))
+    rows = [row[:4] if is_pose else row[: len(row) - tracked] for row in rows]
+    kind: Kind = "box" if are_turned_boxes(rows) else "polygon"
+    shapes = []
+    for line, row in zip(lines, rows, strict=True):
+        with parsing(source, NAME, line.place):
+            label = classes.get(line.category, str(line.category))
+            shapes.append(_shape(row, kind, label, whole(line.row[-1]) if tracked else None))
     return [drawn_on(None, source, NAME, shapes, relative=True, classes=tuple(classes.values()))]
 
 
-def _shape(row: str, classes: dict[int, str]) -> Shape:
-    # A comma is a decimal mark only where there are no decimal points and something else separates.
-    decimal_comma = "." not in row and len(row.replace(";", " ").split()) > 4 and ", " not in row
-    first, *rest = row.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
-    if len(rest) < 4:
-        raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
-    xy = coordinates(rest[: len(rest) // 2 * 2])  # An odd number at the end is a detector's confidence.
+def _lines(text: str, source: Path) -> list[_Line]:
+    lines: list[_Line] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        line = line.partition("#")[0].strip().strip(",;")
+        is_title = not lines and line[:1].isalpha() and not re.search(r"\d\.\d.*\d\.\d", line)
+        if line and not is_title:
+            # A comma is a decimal mark only where there are no decimal points and something else separates.
+            decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
+            with parsing(source, NAME, f"line {number}"):
+                first, *rest = line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
+                row = np.array(rest, np.float64)
+                if len(row) < 4 or not np.isfinite(row).all():
+                    raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
+                lines.append(_Line(f"line {number}", whole(first), row))
+    return lines
+
+
+def _are_poses(rows: list[Row], source: Path) -> bool:
+    layout = layout_of(rows)
+    if layout is None:  # The files of one folder come from one tool.
+        for file in list_files(source.parent, {".txt"})[:_NEIGHBOURS]:
+            with suppress(VosError):
+                rows = rows + [line.row for line in _lines(read_text(file), file)]
+        layout = layout_of(rows)
+    if layout is None:
+        remedy = "Say which in a data.yaml beside it: `task: segment`, or `kpt_shape: [keypoints, 2 or 3]`."
+        raise VosError("could hold polygons, or boxes with keypoints", remedy, path=source)
+    return layout == "pose"
+
+
+def _shape(row: Row, kind: Kind, label: str, track: int | None) -> Shape:
+    if len(row) % 2 and not 0 <= row[-1] <= 1:
+        raise ValueError(f"{row[-1]:g} at the end is no confidence or id; give a turned box as its four corners")
+    xy = coordinates(row[: len(row) // 2 * 2])
     if np.abs(xy).max() > 2:
         raise ValueError(f"{np.abs(xy).max():g} is not a fraction of the picture's size")
-    label = classes.get(whole(first), str(whole(first)))
     if len(xy) == 2:
-        return Shape("box", rectangle([xy[0] - xy[1] / 2, xy[0] + xy[1] / 2]), label)
-    return Shape("polygon", xy, label)
-
-
-def _classes(source: Path) -> dict[int, str]:
-    """The names in the nearest class file. Labels lie up to two folders below it, as in `labels/train`."""
-    for folder in source.absolute().parents[:3]:
-        for name in _CLASS_FILES:
-            if (file := folder / name).is_file():
-                return _names(file, read_text(file))
-    return {}
-
-
-@lru_cache(maxsize=8)
-def _names(file: Path, text: str) -> dict[int, str]:
-    if file.suffix in (".txt", ".names"):
-        return dict(enumerate(line.strip() for line in text.splitlines() if line.strip()))
-    import yaml
-
-    try:
-        with parsing(file, "YOLO class list"):
-            names = {str(key).lower(): value for key, value in (yaml.safe_load(text) or {}).items()}.get("names") or []
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return {whole(key): name for key, name in pairs if isinstance(name, str)}
-    except yaml.YAMLError as error:
-        raise VosError("is not valid YAML", "Mend it, or list the names in classes.txt.", path=file) from error
+        return Shape("box", rectangle([xy[0] - xy[1] / 2, xy[0] + xy[1] / 2]), label, track)
+    return Shape(kind, xy, label, track)
