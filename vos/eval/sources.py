@@ -40,7 +40,7 @@ def load(source: Source) -> Decoded:
     if isinstance(source, Drawn):
         return Decoded(source.labels.mask(source.size), numbered=False)
     if isinstance(source, MaskLabels):
-        decoded = decode_mask(source.path)
+        decoded = source.decode()
         return Decoded(np.minimum(decoded.ids, 1), decoded.void) if source.merged else decoded
     return decode_mask(source) if isinstance(source, Path) else source
 

@@ -1,13 +1,14 @@
 """What every label format is read into."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Mask
+from vos.io.turn import Turn
 
 Size = tuple[int, int]
 """(H, W)."""
@@ -30,6 +31,8 @@ class ImageLabels(ABC):
     """The folders in which the label file says that the picture lies."""
     frame: int | None = None
     """The position in a video, where the format states it."""
+    turn: Turn = field(default_factory=Turn)
+    """What brings them onto the upright picture, if their tool ignored its EXIF orientation."""
 
     @abstractmethod
     def mask(self, size: Size, *, instances: bool = False) -> Mask:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
+from vos.io.labels.drawn import DrawnLabels, Tool, drawn_on, stated_size
 from vos.io.labels.runs import decode_columns
 from vos.io.labels.shapes import Shape, coordinates, id_in, rectangle
 from vos.io.labels.text import parsing
@@ -17,7 +17,7 @@ def recognise(document: Any) -> bool:
 
 
 def read(document: Any, source: Path) -> list[DrawnLabels]:
-    classes = {_key(entry["id"]): str(entry["name"]) for entry in document.get("categories") or ()}
+    classes = {_key(entry["id"]): str(entry["name"] or "") for entry in document.get("categories") or ()}
     images = {_key(image["id"]): image for image in document["images"]}
     if len(images) < len(document["images"]):
         raise ValueError("two images have the same id")
@@ -41,11 +41,14 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
                 )
             else:
                 shapes[key] += _drawn(annotation, shape)
-    declared = tuple(classes.values())
-    return [
-        drawn_on(image["file_name"] or "", source, NAME, shapes[key], size=sizes[key], classes=declared)
-        for key, image in images.items()
-    ]
+    picture = partial(drawn_on, source=source, format=NAME, classes=tuple(classes.values()), tool=_tool(document))
+    return [picture(image["file_name"] or "", shapes=shapes[key], size=sizes[key]) for key, image in images.items()]
+
+
+def _tool(document: Any) -> Tool | None:
+    if isinstance(info := document.get("info"), dict) and info.get("contributor") == "Label Studio":
+        return "Label Studio"
+    return "COCO Annotator" if all({"dataset_id", "path"} <= image.keys() for image in document["images"]) else None
 
 
 def _key(value: Any) -> str:

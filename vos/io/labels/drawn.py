@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,9 @@ from vos.io.labels.names import fold
 from vos.io.labels.patch import Patch
 from vos.io.labels.shapes import Shape, whole
 from vos.io.labels.text import MAX_OBJECTS, parsing
-from vos.io.labels.turned import Turn, turn_mask, turn_needed, turn_points
+
+Tool = Literal["COCO Annotator", "Label Studio"]
+"""Those that leave their mark in a file, and have their own way with EXIF orientation."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +35,7 @@ class DrawnLabels(ImageLabels):
     """The names that the file declares, used or not."""
     implied: bool = False
     """Whether the picture has no label file, and is taken to be empty as YOLO takes it."""
+    tool: Tool | None = None
 
     def __post_init__(self) -> None:
         if len(self.shapes) > MAX_OBJECTS:
@@ -96,13 +99,13 @@ class DrawnLabels(ImageLabels):
             under = mask[patch.window]
             covered = np.bincount(under[patch.pixels], minlength=len(nearness))
             under[patch.pixels & (covered < np.bincount(mask.ravel(), minlength=len(nearness)))[under]] = 0
-        return mask if self._turn is None else turn_mask(mask, self._turn)
+        return self.turn.picture(mask)
 
     def points(self, size: Size) -> Points:
         canvas = self._canvas(size)
         found = (self._point(shapes, canvas) for shapes in self.objects.values())
         xy = np.array([point for point in found if point is not None], np.float32).reshape(-1, 2)
-        return xy if self._turn is None else turn_points(xy, self._turn, canvas, pixels=True)
+        return self.turn.points(xy, canvas, pixels=True)
 
     def outside(self, size: Size) -> list[int]:
         """The objects that lie wholly outside the picture, which `mask` and `points` leave out."""
@@ -139,13 +142,9 @@ class DrawnLabels(ImageLabels):
         radius = shape.radius * canvas[1] if shape.radius < 1 else shape.radius
         return replace(shape, xy=shape.xy * np.array(canvas[::-1], np.float32), radius=radius)
 
-    @cached_property
-    def _turn(self) -> Turn | None:
-        return None if self.relative else turn_needed(self.image, self.size)
-
     def _canvas(self, size: Size) -> Size:
         """The size to draw at, for a picture whose upright size this is."""
-        canvas = (size[0], size[1]) if self._turn is None else (size[1], size[0])
+        canvas = self.turn.size(size)
         if self.size is not None and self.size != canvas and not self.relative:
             problem = f"'{self.name}' was labelled at {self.size[1]}×{self.size[0]}, but is {size[1]}×{size[0]}"
             raise VosError(problem, "Use the pictures that were labelled, at their own size.", path=self.source)
@@ -159,7 +158,7 @@ class DrawnLabels(ImageLabels):
                 problem = f"gives fractions of '{self.name}', which was not found"
                 raise VosError(problem, "Put the picture beside its labels, or in `images`.", path=self.source)
             return xy * np.array(size[::-1], np.float32)
-        return xy if self._turn is None or self.size is None else turn_points(xy, self._turn, self.size, pixels=pixels)
+        return xy if self.size is None else self.turn.points(xy, self.size, pixels=pixels)
 
 
 def _outlines(shapes: Iterable[Shape]) -> list[Shape]:

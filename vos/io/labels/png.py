@@ -1,14 +1,14 @@
 """Labels that are a mask file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from vos.core.types import Mask
 from vos.io.labels.base import ImageLabels, Points, Size, inner_point
-from vos.io.labels.turned import turn_mask, turn_needed
-from vos.io.masks import check_size, is_binary, read_mask
+from vos.io.masks import check_size, decode_mask, is_binary
+from vos.io.masks.ids import Decoded
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,12 +25,18 @@ class MaskLabels(ImageLabels):
     def has_ids(self) -> bool:
         return self.merged or not is_binary(self.source)
 
+    def decode(self) -> Decoded:
+        """All that the file says, upright."""
+        decoded = decode_mask(self.source)
+        void = None if decoded.void is None else self.turn.picture(decoded.void)
+        return replace(decoded, ids=self.turn.picture(decoded.ids), void=void)
+
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
-        mask = read_mask(self.source, instances=instances)
-        if mask.shape == size[::-1] and (turn := turn_needed(self.image, size[::-1])):
-            mask = turn_mask(mask, turn)
-        check_size(mask, size, self.source)
-        return (mask > 0).astype(np.uint8) if self.merged and not instances else mask
+        decoded = self.decode()
+        check_size(decoded.ids, size, self.source)
+        if instances:
+            return decoded.instances()
+        return (decoded.ids > 0).astype(np.uint8) if self.merged else decoded.ids
 
     def points(self, size: Size) -> Points:
         from scipy.ndimage import find_objects

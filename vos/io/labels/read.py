@@ -13,6 +13,7 @@ from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS, read_drawn
 from vos.io.labels.names import are_frames, fold, frame_number, listed, without_mask_word
+from vos.io.labels.orientation import orient
 from vos.io.labels.pictures import PictureFinder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.text import parsing
@@ -76,7 +77,7 @@ def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
 
 
 def _finish(found: Sequence[ImageLabels], classes: Collection[str] | None) -> list[ImageLabels]:
-    found = _ids_from_one(found)
+    found = _ids_from_one(orient(found))
     return _of_classes(found, [classes] if isinstance(classes, str) else classes) if classes and found else list(found)
 
 

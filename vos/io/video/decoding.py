@@ -12,8 +12,9 @@ from av.video.reformatter import VideoReformatter
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
+from vos.io.turn import Turn
 from vos.io.video.container import MEND, open_stream
-from vos.io.video.index import FileIndex, Turn, decode, packets
+from vos.io.video.index import FileIndex, decode, packets
 
 _HELD_PIXELS = 64_000_000  # How much is decoded at once to go backward: 30 frames of 1080p, about 100 MB.
 
@@ -26,8 +27,7 @@ class FileFrames:
     def __init__(self, index: FileIndex) -> None:
         self.index, self.files, self.times, self.fps = index, [index.path], index.times, index.fps
         self.names = [f"{position:05d}" for position in range(len(index.numbers))]
-        height, width = index.stored_size
-        self.size = (width, height) if index.turn.transpose else (height, width)
+        self.size = index.turn.size(index.stored_size)
 
     def read(self, positions: Sequence[int]) -> Iterator[Frame]:
         height, width = self.index.stored_size

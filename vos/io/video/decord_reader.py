@@ -7,9 +7,10 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
+from vos.io.turn import Turn
 from vos.io.video.container import MEND
 from vos.io.video.decoding import FileFrames
-from vos.io.video.index import FileIndex, Turn
+from vos.io.video.index import FileIndex
 
 
 def reads_exactly(index: FileIndex) -> bool:

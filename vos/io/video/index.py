@@ -14,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 
 from vos.core.errors import VosError
+from vos.io.turn import Turn
 from vos.io.video.container import MEND, open_stream
 
 _ONE_FRAME_A_PACKET = {"h264", "hevc", "vp9", "av1", "mjpeg", "prores", "ffv1", "mpeg4"}
@@ -26,14 +27,6 @@ class Keyframe(NamedTuple):
     number: int
     offset: int | None
     timestamp: int
-
-
-class Turn(NamedTuple):
-    """What makes a stored picture upright, in this order."""
-
-    transpose: bool = False
-    mirror: bool = False
-    flip: bool = False
 
 
 @dataclass(frozen=True)
