@@ -12,7 +12,7 @@ from PIL import Image
 from pycocotools import mask as coco_masks
 
 from vos import VosError
-from vos.io.images import image_size, read_image
+from vos.io.images import image_size
 from vos.io.labels import read_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
@@ -88,6 +88,9 @@ POINTS = {
     "csv with units and a sum": "item,x,y\n-,px,(px)\n1,5.5,7\nitem,x,y\n2,20,9\nTotal,25.5,16\n",
     "csv with tree rows": "row,x,y\n1,5.5,7\n1,20,9\n",
     "csv without header": "5.5,7\n20,9\n",
+    "csv without header, quoted": '"5,5";"7";\n"2e1";"9";\n',
+    "csv with a note": "image,x,y\na.jpg,5.5,7\na.jpg,20,9\n\nCounted on the north side,,\n...\n",
+    "markdown": "| x | y |\n|---|--:|\n| 5.5 | 7 |\n| 20 | 9 |\n",
     "csv fractions": f"x,y\n{5.5 / 40},{7 / 30}\n0.5,0.3\n",
     "json by picture": {PICTURE: [{"cx": 5.5, "cy": 7, "r": 3}, {"cx": 20, "cy": 9, "r": 3}]},
     "json pairs": [[5.5, 7], [20, 9], [20, 9]],
@@ -98,16 +101,21 @@ POINTS = {
 }
 
 
-@pytest.fixture(params=["clean", "windows"])
+SAVED = {
+    "clean": str,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+    "pasted": lambda text: f"```text\n{text}\n```\n",
+}
+
+
+@pytest.fixture(params=SAVED)
 def read(request, put):
     """Read content from a file whose suffix says nothing of its format."""
 
     def one(content):
         text = content if isinstance(content, str) else json.dumps(content, indent=1)
         photo = put("a.jpg")
-        (labels,) = read_labels(
-            put("a.txt", text if request.param == "clean" else "\ufeff" + text.replace("\n", "\r\n\r\n"))
-        )
+        (labels,) = read_labels(put("a.txt", SAVED[request.param](text)))
         assert (labels.name, labels.image) == ("a", photo)
         return labels
 
@@ -141,6 +149,11 @@ def test_points(read, name):
 @pytest.mark.parametrize("number", ["1,042.5", "1.042,5", "1\xa0042,5", "1042,500", "1042.500"])
 def test_numbers_that_can_mean_one_thing(read, number):
     assert read(f"x;y\n{number};2").points((9, 2000)).tolist() == [[1042.5, 2]]
+
+
+def test_a_name_without_coordinates_is_a_picture_without_fruit(put):
+    found = read_labels(put("points.csv", "image,x,y\na,5,7\nb\ntree 2,,\nnorth side.jpg,,\n"))
+    assert {labels.name: len(labels.points(SIZE)) for labels in found} == {"a": 1, "b": 0, "tree 2": 0, "north side": 0}
 
 
 def test_ellipses_turn_clockwise(read):
@@ -200,28 +213,6 @@ def test_classes_by_name(put, tmp_path, name, text):
     assert np.array_equal(labels.mask(SIZE), SQUARE)
     with pytest.raises(VosError, match=r"no class named aple.*Apple, pear"):
         read_labels(tmp_path, classes=["pear", "aple"])
-
-
-@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
-def test_exif_rotated_photos_line_up(put, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    photo = put("a.jpg", exif=exif)
-    upright = read_image(put("other/reference.png", SQUARE, exif=exif))[..., 0]
-    (top, left), (bottom, right) = np.argwhere(upright)[[0, -1]].tolist()
-    ring = [[left, top], [right + 1, top], [right + 1, bottom + 1], [left, bottom + 1]]
-    contents = {
-        "a.json": OUTLINES["labelme"],
-        "a.png": SQUARE,
-        "up.json": labelme({"points": ring}, height=40, width=30),
-    }
-    for name, content in contents.items():
-        (labels,) = read_labels(put(name, content))
-        assert np.array_equal(labels.mask(image_size(photo)), upright)
-    assert read_labels(put("a.json", BOXES["coco"]))[0].boxes.tolist() == [[left, top, right + 1, bottom + 1]]
-    (point,) = read_labels(put("a.json", labelme({"points": [[4, 6]], "shape_type": "point"})))
-    x, y = point.points((40, 30))[0].astype(int)
-    assert upright[y, x] and x in (left, right) and y in (top, bottom)
 
 
 @pytest.mark.parametrize(

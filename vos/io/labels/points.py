@@ -54,6 +54,11 @@ def read_points(records: Iterable[tuple[str, dict[str, Any]]], source: Path, for
             shapes = pictures.setdefault(_picture(values), [])
             if any(values.get(axis) not in (None, "") for axis in "xy"):
                 shapes.append(_shape(values))
+    if any(pictures.values()) and not any(_is_prose(name) for name, shapes in pictures.items() if shapes):
+        # A note under a table stands in the column of names, but is no picture without fruit.
+        pictures = {name: shapes for name, shapes in pictures.items() if not _is_prose(name)}
+    if None in pictures and not pictures[None] and len(pictures) > 1:
+        del pictures[None]
     if None in pictures and len(pictures) > 1:
         raise ValueError("some points do not say which picture they are in")
     every = [shape.xy for shapes in pictures.values() for shape in shapes]
@@ -65,6 +70,10 @@ def read_points(records: Iterable[tuple[str, dict[str, Any]]], source: Path, for
 
 def names_picture(value: object) -> bool:
     return isinstance(value, str) and f".{value.rpartition('.')[2].strip().lower()}" in IMAGE_SUFFIXES
+
+
+def _is_prose(name: str | None) -> bool:
+    return name is not None and not names_picture(name) and not re.fullmatch(r"\S*[^\W_]\S*( \S*\d\S*)?", name)
 
 
 def _picture(values: dict[str, Any]) -> str | None:
@@ -79,10 +88,11 @@ def _shape(values: dict[str, Any]) -> Shape:
         raise ValueError("a point needs both x and y")
     # In a table of photos, `id` merely numbers the rows.
     numbered = "image" not in values and str(values.get("id", "")).isdecimal()
+    label = values.get("label", values.get("name"))
     return Shape(
         "point",
         coordinates([values["x"], values["y"]]),
-        label=str(values.get("label", values.get("name", ""))).removesuffix(".0"),
+        label="" if label is None else str(label).removesuffix(".0"),
         id=id_in(values, ("track", "id") if numbered else ("track",)),
         radius=float(values.get("radius") or 0),
     )

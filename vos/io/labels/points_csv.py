@@ -9,7 +9,8 @@ from vos.io.labels.points import fields_of, read_points
 from vos.io.labels.table import Table
 
 NAME = "CSV points"
-_PAIR = re.compile(r"\s*-?[\d.]+ *([,;\t ]) *-?[\d.]+ *(\n|$)")
+_NUMBER = r'"?-?[\d.]+(?:,\d+)??(?:e[-+]?\d+)?"?'
+_PAIR = re.compile(rf"\s*{_NUMBER} *([,;\t ]) *{_NUMBER}\1* *(\n|$)", re.IGNORECASE)
 
 
 def is_header(names: list[str]) -> bool:

@@ -11,7 +11,7 @@ from itertools import islice
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 30
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[]?(-|px|pixels?)?[)\]]?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(:?-+:?|px|pixels?)?[)\]]?", re.IGNORECASE)
 
 
 def column_name(cell: str) -> str:

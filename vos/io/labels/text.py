@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from vos.io.masks import MAX_ID
 MAX_FILE_BYTES = 500_000_000
 MAX_OBJECTS = MAX_ID
 MAX_COORDINATE = 1_000_000
+_FENCE = re.compile(r"```+[\w ]*$", re.MULTILINE)  # Text copied from a chat or a README comes between these.
 
 
 def read_text(path: Path) -> str:
@@ -27,7 +29,7 @@ def read_text(path: Path) -> str:
         raise VosError(f"cannot be read ({error.strerror})", "Check the path.", path=path) from error
     except UnicodeError as error:
         raise VosError("is not UTF-8 text", "Save it again with the UTF-8 encoding.", path=path) from error
-    return text
+    return _FENCE.sub("", text)
 
 
 @contextmanager
