@@ -164,6 +164,35 @@ def test_spoilt_colours_keep_their_ids(save, how, colours):
     assert np.mean(mask != clean) < 0.025
 
 
+def slivers():
+    mask = np.zeros((96, 160), np.uint8)
+    mask[11:51, 11:51], mask[11:51, 51:54], mask[21:61, 102:105], mask[71:73, 21:91] = 1, 2, 3, 4
+    mask[81:85, 131:135], mask[11:51, 121:151], mask[75:90, 101:116] = 5, 6, 8
+    return mask
+
+
+@pytest.mark.parametrize("quality", [40, 60, 75, 95])
+def test_jpeg_colours_keep_their_slivers_and_gain_no_id(save, quality):
+    truth = slivers()
+    mask = read_mask(save(grey(PALETTE[truth]), "mask.jpg", quality=quality))
+    assert np.array_equal(np.unique(mask), np.unique(truth))
+    for number in np.unique(truth):
+        assert np.sum((mask == number) & (truth == number)) > 0.7 * np.sum((mask == number) | (truth == number))
+
+
+@pytest.mark.parametrize("blur", [0, 0.7, 2])
+@pytest.mark.parametrize("canvas", [0, 255])
+def test_painted_colours_in_a_turned_jpeg(save, canvas, blur):
+    colours = np.array([[canvas] * 3, [237, 28, 36], [34, 177, 76], [0, 0, 255]])
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = grey(np.rot90(colours[discs(1, 2, 3)])).filter(ImageFilter.GaussianBlur(blur))
+    mask = read_mask(save(image, "mask.jpg", quality=60, exif=exif))
+    ids = mask[[21, 30, 39], [20, 57, 94]].tolist()
+    assert np.unique(mask).tolist() == [0, *sorted(ids)]
+    assert np.mean(mask != discs(*ids)) < 0.025
+
+
 def test_soft_colours_that_are_dim_or_alike_stay_apart(save):
     image = grey(np.array([[0, 0, 0], [69, 79, 11], [60, 70, 20], [20, 5, 45]])[discs(1, 2, 3)])
     clean = read_mask(save(image))

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
 from vos.io.images import MAX_PIXELS, open_image
-from vos.io.masks import ids, png
-from vos.io.masks.palette import PALETTE
+from vos.io.masks import ids, png, soft
+from vos.io.masks.palette import PALETTE, pack
+from vos.io.turn import EXIF_TURNS, Turn
 
 
 def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
@@ -44,6 +45,8 @@ def decode_mask(path: PathArg) -> ids.Decoded:
         if png.is_deep_colour(data):
             raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
         with open_image(path) as image:
+            if _is_crisp_colour_jpeg(image):
+                return _decode_jpeg(image, data)
             lossy = image.format in ("JPEG", "MPO", "AVIF") or (image.format == "WEBP" and b"VP8L" not in data[:64])
             ImageOps.exif_transpose(image, in_place=True)
             return _decode_image(image, lossy=lossy)
@@ -52,6 +55,21 @@ def decode_mask(path: PathArg) -> ids.Decoded:
     except VosError as error:
         error.path = path
         raise
+
+
+def _is_crisp_colour_jpeg(image: Image.Image) -> bool:
+    if image.format not in ("JPEG", "MPO") or image.mode != "RGB" or image.info.get("adobe_transform") == 0:
+        return False
+    is_grey = np.ptp(np.asarray(image), axis=2).max() <= soft.NOISE // 2
+    return not is_grey and not soft.is_feathered(np.asarray(image.convert("L")))
+
+
+def _decode_jpeg(image: Image.Image, data: bytes) -> ids.Decoded:
+    from vos.io.masks.jpeg import restore  # It loads SciPy, which clean masks never need.
+
+    ids.refuse_photo(pack(np.asarray(image)))
+    turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
+    return ids.from_colour(turn.picture(restore(data)), lossy=False)
 
 
 def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:

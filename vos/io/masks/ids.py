@@ -123,16 +123,25 @@ def from_colour(pixels: Bytes, *, lossy: bool) -> Decoded:
     if np.array_equal(picture, blue * np.int32(_GREY)):
         if not blue.any() or not np.isin(blue, _PALETTE_GREYS).all():
             return from_grey(blue, lossy=lossy)
-    elif np.mean(picture == WHITE) > 0.5 and picture.all():  # painted on a white canvas
+    elif _on_white_canvas(picture, lossy=lossy):
         picture = WHITE - picture
         picture = _harden(picture, lossy=lossy) if lossy or _is_soft(picture) else picture
         return _by_colour(np.where(picture > 0, WHITE - picture, 0))
     return _by_colour(_harden(picture, lossy=lossy) if lossy or _is_soft(picture) else picture)
 
 
-def _harden(picture: soft.Picture, *, lossy: bool) -> soft.Picture:
+def _on_white_canvas(picture: soft.Picture, *, lossy: bool) -> bool:
+    white = unpack(picture).min(axis=2) > 255 - soft.NOISE // 2 if lossy else picture == WHITE
+    return bool(white.mean() > 0.5 and picture.all())
+
+
+def refuse_photo(picture: soft.Picture) -> None:
     if soft.is_photo(picture) and np.mean(unpack(picture).max(axis=2) > soft.NOISE // 2) > 0.75:
         raise VosError("looks like a photo, not a mask", "Give an image with one flat colour an object, on black.")
+
+
+def _harden(picture: soft.Picture, *, lossy: bool) -> soft.Picture:
+    refuse_photo(picture)
     return soft.harden(picture, lossy=lossy)
 
 

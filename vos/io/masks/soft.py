@@ -49,6 +49,16 @@ def is_soft(picture: Picture) -> bool:
     return bool(blends.sum() > 0.25 * len(first))
 
 
+def is_feathered(brightness: NDArray[np.uint8]) -> bool:
+    """Whether the strongest edges take several pixels. JPEG smears colour, but keeps steps in brightness."""
+    from scipy import ndimage
+
+    rise = ndimage.morphological_gradient(brightness, 5)
+    step = ndimage.maximum_filter(ndimage.morphological_gradient(brightness, 2), 4)
+    edges = rise > rise.max() // 2
+    return bool(step[edges].sum() < 0.5 * rise[edges].sum())
+
+
 def harden(picture: Picture, *, lossy: bool) -> Picture:
     """Give each pixel the colour of the nearest core of an object if it is at least half as bright, or else black."""
     from scipy import ndimage  # slow to import, and clean masks never need it
