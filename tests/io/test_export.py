@@ -41,6 +41,12 @@ def test_coco_comes_back_the_same(tmp_path):
     assert len(coco.anns) == 4 and coco.anns[4]["bbox"] == [0, 0, 13, 9]
 
 
+def test_a_picture_beside_the_sequences_is_not_the_results(tmp_path):
+    write_mask(tmp_path / "results/first.png", MASKS["00010"])
+    files = vos.export_results(write_results(tmp_path / "results"), tmp_path / "mots", format="mots")
+    assert [file.name for file in files] == ["row é.txt"]
+
+
 def test_mots(tmp_path):
     assert main(["export", str(write_results(tmp_path / "results")), "--format", "mots", "--out", str(tmp_path)]) == 0
     rows = [line.split(" ") for line in (tmp_path / "row é.txt").read_text().splitlines()]

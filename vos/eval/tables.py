@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from vos.core.text import printable
 from vos.eval.compare import Comparison
 from vos.eval.result import Evaluation, ObjectScore, SequenceScore
 
@@ -68,12 +69,8 @@ def as_text(tables: Sequence[Table], notes: Sequence[str] = ()) -> str:
     """Aligned columns, never cut to a terminal's width. Control characters in users' names are spelt out."""
     blocks = []
     for table in tables:
-        rows = [[_printable(cell) for cell in row] for row in [table.header, *table.rows]]
+        rows = [[printable(cell) for cell in row] for row in [table.header, *table.rows]]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
         blocks.append("\n".join([table.title, *lines]))
-    return "\n\n".join([*blocks, *map(_printable, notes)])
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return "\n\n".join([*blocks, *map(printable, notes)])

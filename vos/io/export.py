@@ -12,8 +12,7 @@ from pycocotools import mask as coco_masks
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg, Progress, no_progress
 from vos.io.atomic import atomic
-from vos.io.images import list_files
-from vos.io.labels.tree import subfolders
+from vos.io.images import list_files, subfolders
 from vos.io.masks import read_mask
 from vos.io.output import SequenceOutput
 from vos.io.video import video_name
@@ -61,23 +60,16 @@ def export_results(
 
 def _sequences(results: Path) -> list[_Sequence]:
     sequences = []
-    for folder in [results] if list_files(results, {".png"}) else subfolders(results):
+    # A picture beside the sequences' folders is a plot or a first mask, and not the results.
+    for folder in [folder for folder in subfolders(results) if list_files(folder, {".png"})] or [results]:
         if files := list_files(folder, {".png"}):
-            record = _record(folder)
-            if not record.get("finished", True):
+            record = SequenceOutput(folder.absolute().parent, video_name(folder)).read_record()
+            if record["recipe"] and not record["finished"]:
                 raise VosError("is not finished", "Run the command that wrote it again, to go on.", path=folder)
-            sequences.append(_Sequence(video_name(folder), files, record.get("recipe", {}).get("command") != "segment"))
+            sequences.append(_Sequence(video_name(folder), files, record["recipe"].get("command") != "segment"))
     if not sequences:
         raise VosError("holds no masks", "Give the --out folder of `vos propagate`, `segment` or `run`.", path=results)
     return sequences
-
-
-def _record(folder: Path) -> dict[str, Any]:
-    path = SequenceOutput(folder.absolute().parent, video_name(folder)).record
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise VosError("is damaged", "Remove it, if the masks beside it are complete.", path=path) from error
 
 
 def _write(path: Path, pieces: Iterable[str], overwrite: bool) -> Path:

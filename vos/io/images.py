@@ -36,7 +36,12 @@ def list_files(folder: PathArg, suffixes: Collection[str]) -> list[Path]:
     return [path for path in list_entries(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
 
 
-def check_size(height: int, width: int, path: PathArg) -> None:
+def subfolders(folder: Path) -> list[Path]:
+    """The folders of `list_entries`; none if `folder` is not one."""
+    return [entry for entry in list_entries(folder) if entry.is_dir()] if folder.is_dir() else []
+
+
+def check_pixel_limit(height: int, width: int, path: PathArg) -> None:
     """Refuse a picture over `MAX_PIXELS`, before it is decoded."""
     if height * width > MAX_PIXELS:
         raise VosError(f"is too large ({width}×{height} pixels)", _SCALE_DOWN, path=path)
@@ -49,7 +54,7 @@ def open_image(path: PathArg) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path)
         with image:
-            check_size(image.height, image.width, path)
+            check_pixel_limit(image.height, image.width, path)
             yield image
     except FileNotFoundError as error:
         raise VosError("does not exist", "Check the path.", path=path) from error

@@ -27,6 +27,7 @@ from vos.io.lock import exclusive
 FORMAT = 1
 STATE = ".vos"
 OVERLAY = ".overlay.mp4"
+TABLE = ".objects.csv"
 _ELSEWHERE = "Give another --out."
 
 
@@ -39,7 +40,7 @@ class SequenceOutput:
         self.root, self.name = Path(out), name
         self.folder = self.root / name
         self.overlay = self.root / f"{name}{OVERLAY}"
-        self.table = self.root / f"{name}.objects.csv"
+        self.table = self.root / f"{name}{TABLE}"
         self.record = self.root / STATE / name / "record.json"
         self.scratch = self.record.with_name("scratch")
         """A folder for checkpoints. It is kept for the same command, and emptied by `finish` or another command."""
@@ -77,11 +78,11 @@ class SequenceOutput:
 
     def read_summary(self, command: str) -> dict[str, Any]:
         """What `command` left here when it finished, perhaps in another process. Empty if it has not."""
-        stored = self._load()
+        stored = self.read_record()
         return stored["summary"] if stored["finished"] and stored["recipe"].get("command") == command else {}
 
     def _prepare(self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], overwrite: bool) -> None:
-        old = self._load()
+        old = self.read_record()
         planned = {file.relative_to(self.root).as_posix() for file in files}
         if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
             raise VosError(f"{stray!r} would lead outside the sequence's folder", _ELSEWHERE, path=self.root)
@@ -130,7 +131,8 @@ class SequenceOutput:
         inside = len(parts) == 2 and parts[0] == self.name
         return all(map(_is_plain, parts)) and (inside or (len(parts) == 1 and name.startswith(self.name)))
 
-    def _load(self) -> dict[str, Any]:
+    def read_record(self) -> dict[str, Any]:
+        """The `recipe`, `files`, `finished` and `summary` of the last command here. All are empty if there was none."""
         blank: dict[str, Any] = {"recipe": {}, "files": [], "finished": False, "summary": {}}
         if not self.record.exists():
             return blank

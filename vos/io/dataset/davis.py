@@ -6,12 +6,11 @@ from pathlib import Path
 from vos.core.errors import VosError
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.splits import choose_listed
-from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
+from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files, subfolders
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.read import OnFault
-from vos.io.labels.tree import subfolders
 
 FRAMES, MASKS, UNSUPERVISED_MASKS = "JPEGImages", "Annotations", "Annotations_unsupervised"
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
+from vos.io.images import subfolders
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, frame_number, listed
 from vos.io.labels.read import OnFault, stop
-from vos.io.labels.tree import subfolders
 
 if TYPE_CHECKING:
     from vos.io.video import Video

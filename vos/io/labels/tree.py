@@ -11,7 +11,7 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
 from vos.io.labels.names import PICTURE_FOLDERS, fold, without_mask_word
-from vos.io.output import OVERLAY, STATE
+from vos.io.output import OVERLAY, STATE, TABLE
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
@@ -39,9 +39,7 @@ def scan(root: Path) -> Tree:
         entries = list_entries(folder)
         inner = {entry: None for entry in entries if entry.is_dir()}
         folders += [entry for entry in reversed(inner) if _may_hold_labels(entry)]
-        files = [
-            entry for entry in entries if entry not in inner and not entry.name.endswith((OVERLAY, ".objects.csv"))
-        ]
+        files = [entry for entry in entries if entry not in inner and not entry.name.endswith((OVERLAY, TABLE))]
         tree.videos += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
         tree.texts += [file for file in files if file.suffix.lower() in TEXT_SUFFIXES]
         pictures, masks = sort_images(folder, files)
@@ -49,10 +47,6 @@ def scan(root: Path) -> Tree:
         if pictures:
             tree.pictures[folder] = pictures
     return tree
-
-
-def subfolders(folder: Path) -> list[Path]:
-    return [entry for entry in list_entries(folder) if entry.is_dir()] if folder.is_dir() else []
 
 
 def _may_hold_labels(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from vos.core.errors import VosError
-from vos.io.images import check_size
+from vos.io.images import check_pixel_limit
 
 MEND = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE mended.mp4`."
 
@@ -28,7 +28,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             ]
             if not streams or streams[0].codec_context is None or container.format.name == "tty":
                 raise VosError("holds no video that can be decoded", "Give a video such as an H.264 MP4.", path=path)
-            check_size(streams[0].height, streams[0].width, path)
+            check_pixel_limit(streams[0].height, streams[0].width, path)
             streams[0].thread_type, streams[0].thread_count = "AUTO", 2
             yield container, streams[0]
     except OSError as error:
