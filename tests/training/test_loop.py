@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from accelerate import PartialState
 from safetensors.torch import load_file
 from torch import nn
 
@@ -209,6 +210,11 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     (tmp_path / "checkpoint.safetensors").write_bytes(b"cut short")
     with pytest.raises(VosError, match=r"checkpoint\.safetensors: is damaged"):
         run(tmp_path)
+
+
+def test_one_process_leaves_accelerate_free_for_another_device(tmp_path):
+    run(tmp_path, steps=2)
+    assert PartialState._shared_state == {}
 
 
 def test_two_processes_resume_and_learn_what_one_learns_from_both_batches(tmp_path):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vos.cli.console import console
+from vos.core.processes import process_share
 from vos.core.text import printable
 
 if TYPE_CHECKING:
@@ -10,8 +11,6 @@ if TYPE_CHECKING:
 
 
 def print_summary(summary: "Summary") -> None:
-    from vos.pipeline.batch import process_share
-
     if process_share()[0]:
         return  # The first process speaks for all.
     if summary.skipped:

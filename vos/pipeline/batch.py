@@ -1,31 +1,20 @@
 """Many sequences in one command: shared between processes, and with one's fault stopping no other."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from vos.core.errors import VosError
+from vos.core.processes import process_share
 from vos.core.types import Progress
 from vos.io.labels.names import listed
 from vos.pipeline.sources import Source
 
 T = TypeVar("T")
 
-# Set by torchrun and by MPI, which `accelerate launch` starts. The processes never talk, so no group is formed.
-_LAUNCHERS = (("RANK", "WORLD_SIZE"), ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI_RANK", "PMI_SIZE"))
-
-
-def process_share() -> tuple[int, int]:
-    """This process's number from 0, and how many there are."""
-    for rank, size in _LAUNCHERS:
-        if rank in os.environ and size in os.environ:
-            return int(os.environ[rank]), int(os.environ[size])
-    return 0, 1
-
 
 def run_each(sources: Sequence[Source], work: Callable[[Source, Progress], T], progress: Progress) -> list[T]:
     """Do this process's share. The first fault is raised at the end, with the names of all that failed."""
-    rank, processes = process_share()
+    rank, processes = process_share()  # The processes never talk, so no group is formed.
     share = sources[rank::processes]
     results: list[T] = []
     faults: dict[str, VosError] = {}

@@ -8,6 +8,7 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, reduce
 from torch import nn
 
+from vos.core.processes import process_share
 from vos.nn.device import Compute
 
 T = TypeVar("T")
@@ -17,10 +18,13 @@ class Team:
     """Only the leader touches the run folder, so the machines need share no disk."""
 
     def __init__(self, compute: Compute) -> None:
-        # The others wait while the leader probes.
-        state = PartialState(cpu=compute.device.type == "cpu", timeout=timedelta(hours=2))
-        self.rank: int = state.process_index
-        self.size: int = state.num_processes
+        self.rank, self.size = process_share()
+        # Accelerate's state keeps its first device for the life of the process, and it refuses a machine with several
+        # RTX 40 cards unless its launcher set the environment. So a process on its own makes none.
+        if self.size > 1:
+            # The others wait while the leader probes.
+            state = PartialState(cpu=compute.device.type == "cpu", timeout=timedelta(hours=2))
+            self.rank, self.size = state.process_index, state.num_processes
         self.leads = self.rank == 0
 
     def leaders(self, value: T) -> T:
