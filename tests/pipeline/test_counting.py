@@ -14,7 +14,7 @@ from vos.pipeline import counting, fusion, tracking
 from vos.segment.instances import FruitMaps
 
 SIZE = 96, 160
-QUICK = {"pixels": 96 * 160, "overlay": False}
+QUICK = {"pixels": 96 * 160, "overlay": False, "device": "cpu"}  # Only a CPU repeats a run exactly.
 
 
 class RedIsFruit:
@@ -102,6 +102,20 @@ def test_a_folder_gives_one_summary_and_a_stopped_run_ends_the_same(row, tmp_pat
     vos.run_to(row, tmp_path / "out", segmenter="model", min_frames=13, **QUICK)
     counts = {r["video"]: r["fruit"] for r in table(tmp_path / "out" / "summary.csv")}
     assert counts == {"'=a": "2", "b": "2", "row": "0"}
+
+
+def test_a_missing_overlay_is_added_without_tracking_again(row, tmp_path, monkeypatch):
+    (whole,) = vos.run_to(row, tmp_path / "whole", segmenter="model", **QUICK | {"overlay": True})
+    vos.run_to(row, tmp_path / "later", segmenter="model", **QUICK)
+    monkeypatch.delattr(RedIsFruit, "maps")
+    (later,) = vos.run_to(row, tmp_path / "later", segmenter="model", **QUICK | {"overlay": True})
+    assert (later.objects, later.frames, later.skipped) == (2, 18, False)
+    assert np.array_equal(list(vos.Video(later.overlay)), list(vos.Video(whole.overlay)))
+
+    later.overlay.unlink()
+    later.table.write_text(later.table.read_text().replace(",", ";"))
+    with pytest.raises(vos.VosError, match="not as vos wrote it"):
+        vos.run_to(row, tmp_path / "later", segmenter="model", **QUICK | {"overlay": True})
 
 
 def test_a_stored_frame_model_counts_drawn_fruit(tmp_path, monkeypatch):

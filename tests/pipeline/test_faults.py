@@ -18,11 +18,11 @@ from tests import squares
 from tests.squares import SquareTracker, snapshot, truth, write_frames
 from vos.cli import main
 from vos.io.masks import write_mask
-from vos.pipeline import propagation, tracking
+from vos.pipeline import job, propagation, tracking
 
 WRITERS = {
-    "objects.csv": (propagation, "write_table"),
-    "overlay.mp4": (propagation, "write_overlay"),
+    "objects.csv": (job, "write_table"),
+    "overlay.mp4": (job, "write_overlay"),
     "checkpoint.pt": (tracking, "_save"),
 }
 

@@ -1,7 +1,8 @@
 """The job behind `vos run`: videos in; masks, tracks and a count of distinct fruit out."""
 
+import csv
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,19 @@ from vos.core.settings.fuse import RunSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.fuse.fusers import NetworkFuser, WeightedMean
 from vos.io.digest import digest_model
+from vos.io.labels import ImageLabels
 from vos.io.output import STATE, SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.tables import write_csv
+from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.census import RawMasks, take_census, write_tracks
-from vos.pipeline.finishing import write_overlay, write_table
 from vos.pipeline.fused import FusedTracker
-from vos.pipeline.planning import make_plan, plan_recipe
-from vos.pipeline.propagation import SequenceResult, check_one_video, tracker_recipe
+from vos.pipeline.job import Extras, SequenceResult, VideoJob, check_one_video
+from vos.pipeline.planning import make_plan
 from vos.pipeline.sources import Source, find_sources
 from vos.pipeline.tracking import track_video
+from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
 from vos.segment.model import FrameModel
 
@@ -62,7 +65,7 @@ def run_to(
     fuser = WeightedMean(chosen.weight) if fusion is None else NetworkFuser(fusion, model.compute)
     recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
     recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
-    job = _Job(build_tracker(chosen.tracker()), model, fuser, chosen, recipe, folder, no_mask, overwrite)
+    job = _Count(chosen, recipe, folder, overwrite, build_tracker(chosen.tracker()), model, fuser, no_mask)
     try:
         return run_each(sources, job.run, progress)
     finally:
@@ -71,45 +74,44 @@ def run_to(
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Count(VideoJob):
+    settings: RunSettings
     tracker: Tracker
     model: FrameModel
     fuser: Fuser
-    settings: RunSettings
-    recipe: dict[str, Any]
-    out: Path
     no_mask: bool
-    overwrite: bool
 
-    def run(self, source: Source, progress: Progress) -> SequenceResult:
-        output, settings = SequenceOutput(self.out, source.name), self.settings
-        video, labels = source.open()
-        plan = make_plan(video, {} if self.no_mask else labels, settings, answers=source.answers)
-        plan = replace(plan, from_start=True)
-        given = plan.check(video)
-        masks = PredictionFolder(output.folder, video.frame_names)
-        overlay, tracks = output.overlay if settings.overlay else None, self.out / f"{output.name}.tracks.csv"
-        recipe = self.recipe | tracker_recipe(video, settings) | plan_recipe(plan)
-        files = [*masks.paths, output.table, tracks, *filter(None, [overlay])]
-        inputs = [*video.files, *(found.source for found in labels.values())]
-        with output.claim(recipe, files, inputs=inputs, overwrite=self.overwrite):
-            if not (skipped := output.finished):
-                raw, first_id = RawMasks(output.scratch / "raw", video.frame_names), max(given, default=0) + 1
-                tracker = FusedTracker(self.tracker, self.model, self.fuser, first_id=first_id, on_rename=raw.rename)
-                track_video(tracker, video, plan, raw, output.scratch, progress)
-                lives = take_census(raw, masks, min_frames=settings.min_frames, given=given, progress=progress)
-                write_tracks(tracks, lives)
-                review = write_table(output.table, video, masks, given=plan.masks, progress=progress).review
-                if overlay and not overlay.exists():
-                    moments = sorted(life.counted_at or 0 for life in lives.values())
+    def table(self, output: SequenceOutput) -> Path:
+        return self.out / f"{output.name}.tracks.csv"
 
-                    def caption(index: int) -> str:
-                        return f"{bisect_right(moments, index)} fruit counted"
+    def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
+        plan = make_plan(video, {} if self.no_mask else labels, self.settings, answers=source.answers)
+        plan.check(video)
+        return replace(plan, from_start=True)
 
-                    write_overlay(overlay, video, masks, ids=True, caption=caption, progress=progress)
-                names = [video.frame_names[index] for index in review]
-                output.finish({"frames": len(video), "objects": len(lives), "review": names})
-        return SequenceResult(output.name, output.folder, tracks, overlay, **output.summary, skipped=skipped)
+    def track(
+        self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
+    ) -> Extras:
+        tracks = self.table(output)
+        # A finished run's raw masks are gone, and adding its overlay must not track the whole video again.
+        if masks.missing() or not tracks.exists():
+            given = plan.check(video)
+            raw, first_id = RawMasks(output.scratch / "raw", video.frame_names), max(given, default=0) + 1
+            tracker = FusedTracker(self.tracker, self.model, self.fuser, first_id=first_id, on_rename=raw.rename)
+            track_video(tracker, video, plan, raw, output.scratch, progress)
+            lives = take_census(raw, masks, min_frames=self.settings.min_frames, given=given, progress=progress)
+            write_tracks(tracks, lives)
+        moments = _counted_at(tracks)
+        return Extras(lambda index: f"{bisect_right(moments, index)} fruit counted", {"frames": len(video)})
+
+
+def _counted_at(tracks: Path) -> list[int]:
+    """The frames at which the count rises."""
+    try:
+        with tracks.open(encoding="utf-8", newline="") as file:
+            return sorted(int(row["counted_at_frame"] or 0) for row in csv.DictReader(file))
+    except (KeyError, ValueError) as error:
+        raise VosError("is not as vos wrote it", "Move it away, and it is written again.", path=tracks) from error
 
 
 def _check_summary(path: Path) -> None:

@@ -9,8 +9,8 @@ from vos.eval.scoring import evaluate
 from vos.io.synthetic import SPLIT_FILE, write_orchard
 from vos.pipeline.counting import run_to
 from vos.pipeline.fusion import train_fusion
+from vos.pipeline.job import SequenceResult
 from vos.pipeline.pretraining import pretrain_encoder
-from vos.pipeline.propagation import SequenceResult
 from vos.segment.training import train
 
 
