@@ -83,7 +83,8 @@ class Schedule:
             prediction = self._tracker.step(frame)
         else:
             prediction = self._apply(index, frame, as_ids(self._plan.masks[index]), removed)
-        self._born = dict.fromkeys(map(int, prediction.confidence), index) | self._born
+        for object_id in prediction.confidence:
+            self._born.setdefault(int(object_id), index)
         prediction = replace(prediction, index=index)
         if self._turns_back and index <= self._last:
             self._spool.save(prediction)
