@@ -1,5 +1,7 @@
 """The `vos` command: argument parsing, progress and tables. Nothing else prints."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,6 +45,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> App:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:  # The process is ours.
+        _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no fault.
     try:
@@ -55,12 +59,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop("Stopped. Run the same command again to go on.", 130)
     except MemoryError:
         return _stop("error: out of memory. Close other programs, or use smaller frames, and run the command again.")
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # By name, since importing torch would slow every command.
+            raise
+        return _stop("error: the GPU is out of memory. Close other programs, lower the sizes, or use --device cpu.")
     except OSError as error:
         _drop_unwritable_output()
         if isinstance(error, BrokenPipeError):
             return 141
         remedy = "Check paths, free space and permissions, then run the same command again."
         return _stop(f"error: {VosError(error.strerror or str(error), remedy, path=error.filename)}")
+
+
+def _spare_the_collector() -> None:
+    """torch's modules are many objects that never die. Full collections walk them all, during imports and at exit."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 200)
+    atexit.register(gc.freeze)
 
 
 def _stop(message: str, status: int = 1) -> int:

@@ -11,6 +11,10 @@ from vos.core.types import Progress
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 @contextmanager
 def show_progress() -> Iterator[Progress]:
     """Yield a `Progress` that draws one bar, with the time left, on standard error."""

@@ -1,12 +1,10 @@
 """`vos demo`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import Switch
 from vos.core.settings.base import Device
 from vos.core.settings.propagate import Preset
 from vos.core.text import printable
@@ -15,10 +13,10 @@ from vos.core.text import printable
 def command(
     *,
     out: Path = Path("demo"),
-    full: Annotated[bool, Parameter(negative="")] = False,
+    full: Switch = False,
     preset: Preset = "fast",
     device: Device = "auto",
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
 ) -> None:
     """Draw an orchard clip, carry its first mask through it, and score the result. It needs no data.
 

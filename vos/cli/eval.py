@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from vos.cli.console import console, show_progress
+from vos.cli.flags import Switch
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 
@@ -22,7 +23,7 @@ def command(
     classes: Annotated[list[str] | None, Parameter(consume_multiple=True, negative="")] = None,
     resolution: str | None = None,
     against: Path | None = None,
-    objects: Annotated[bool, Parameter(negative="")] = False,
+    objects: Switch = False,
     json: Path | None = None,
     html: Path | None = None,
     out: Path | None = None,

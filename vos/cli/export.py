@@ -1,12 +1,11 @@
 """`vos export`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import Switch
 from vos.core.text import printable
 
 
@@ -18,7 +17,7 @@ def command(
     format: Literal["coco", "mots"] = "coco",
     category: str = "fruit",
     image_suffix: str = ".jpg",
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
 ) -> None:
     """Write results as COCO or MOTS.
 

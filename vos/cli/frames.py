@@ -1,18 +1,14 @@
 """`vos frames`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import Switch
 from vos.core.text import printable
 
 
-def command(
-    video: Path, /, *, out: Path, every: int = 5, overwrite: Annotated[bool, Parameter(negative="")] = False
-) -> None:
+def command(video: Path, /, *, out: Path, every: int = 5, overwrite: Switch = False) -> None:
     """Save frames to label, named by their position in the video.
 
     Parameters

@@ -3,13 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.settings.fuse import FuseSettings
 from vos.core.text import printable
+
+
+@group_flags
+class Flags(FuseSettings):
+    pass
 
 
 def command(
@@ -19,9 +23,9 @@ def command(
     segmenter: Path,
     out: Path,
     split: str | None = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
     config: Path | None = None,
-    settings: Annotated[FuseSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+    settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
     """Train the network that fuses a frame model's masks with propagated ones.
 

@@ -7,13 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import console, counted, show_progress
+from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.errors import VosError
+from vos.core.processes import process_share
 from vos.core.settings.job import JobSettings
 from vos.core.text import printable
 
 if TYPE_CHECKING:
-    from vos.pipeline.propagation import SequenceResult
+    from vos.pipeline.job import SequenceResult
+
+
+@group_flags
+class Flags(JobSettings):
+    pass
 
 
 def command(
@@ -24,9 +31,9 @@ def command(
     mask: Path | None = None,
     split: str | None = None,
     remove: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
     config: Path | None = None,
-    settings: Annotated[JobSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+    settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
     """Carry masks through a video, a folder of videos or a data set.
 
@@ -62,23 +69,17 @@ def command(
             progress=progress,
         )
     for result in results:
-        console.print(printable(describe(result)))
+        console.print(printable(_describe(result)))
     console.print(printable(_whereabouts(results, out)))
 
 
-def describe(result: "SequenceResult") -> str:
-    line = f"{result.name}: {_count(result.objects, 'object')} in {_count(result.frames, 'frame')}"
+def _describe(result: "SequenceResult") -> str:
+    line = f"{result.name}: {counted(result.objects, 'object')} in {counted(result.frames, 'frame')}"
     line += " (already done)." if result.skipped else "."
     return f"{line} Frames most worth correcting: {', '.join(result.review)}." if result.review else line
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _whereabouts(results: "list[SequenceResult]", out: Path) -> str:
-    from vos.pipeline.batch import process_share
-
     rank, processes = process_share()
     if processes > 1:
         return f"Process {rank + 1} of {processes} has done its share. Results are in {out}"

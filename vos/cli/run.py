@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.settings.fuse import RunSettings
 from vos.core.text import printable
+
+
+@group_flags
+class Flags(RunSettings):
+    pass
 
 
 def command(
@@ -20,10 +24,10 @@ def command(
     fusion: Path | None = None,
     mask: Path | None = None,
     split: str | None = None,
-    no_mask: Annotated[bool, Parameter(negative="")] = False,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    no_mask: Switch = False,
+    overwrite: Switch = False,
     config: Path | None = None,
-    settings: Annotated[RunSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+    settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
     """Find, track and count the fruit in a video, a folder of videos or a data set.
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import console, counted, show_progress
+from vos.cli.flags import Switch
 from vos.core.settings.segment import SegmentSettings
 from vos.core.text import printable
 
@@ -22,7 +23,7 @@ def command(
     model: Path,
     out: Path,
     split: str | None = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
     config: Path | None = None,
     settings: Annotated[SegmentSettings | None, Parameter(name="*")] = None,
 ) -> None:
@@ -64,7 +65,7 @@ def command(
 def _describe(result: "SegmentResult") -> str:
     counts = list(result.counts.values())
     if result.is_video:
-        found = f"{mean(counts):.1f} fruit a frame over {len(counts)} frames, {max(counts)} at most"
+        found = f"{mean(counts):.1f} fruit a frame over {counted(len(counts), 'frame')}, {max(counts)} at most"
     else:
-        found = f"{sum(counts)} fruit in {len(counts)} photo{'' if len(counts) == 1 else 's'}"
+        found = f"{sum(counts)} fruit in {counted(len(counts), 'photo')}"
     return f"{result.name}: {found}{' (already done)' if result.skipped else ''}."

@@ -3,12 +3,39 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import vos
 from vos.cli.console import show_progress
+from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.settings.segment import TrainSettings
+
+
+class Flags(TrainSettings):
+    pass
+
+
+group_flags(
+    Flags,
+    {
+        "Network and crops": (
+            "network",
+            "encoder",
+            "pretrained",
+            "stride",
+            "dilated",
+            "width",
+            "batch_size",
+            "crop",
+            "augment",
+            "encoder_rate",
+        ),
+        "Expert: losses": {
+            "point_loss",
+            "watershed",
+            *(name for name in Flags.model_fields if name.endswith("_weight")),
+        },
+    },
+)
 
 
 def command(
@@ -18,9 +45,9 @@ def command(
     out: Path,
     split: str | None = None,
     val: str | None = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
     config: Path | None = None,
-    settings: Annotated[TrainSettings | None, Parameter(name="*", negative_iterable="", consume_multiple=True)] = None,
+    settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
     """Train a frame model from masks or from points.
 
