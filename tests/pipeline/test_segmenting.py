@@ -30,7 +30,7 @@ def rows(path):
 
 def test_a_stored_model_still_finds_fruit_and_meets_the_segmenter_contract():
     frame, truth = scene((191, 255))
-    model = vos.FrameModel(RUN)
+    model = vos.FrameModel(RUN, device="cpu")  # Only a CPU repeats a pass exactly.
     probability = model(frame)
     assert (probability.shape, probability.dtype) == (truth.shape, np.float32)
     assert 0 <= probability.min() < probability.max() <= 1
@@ -75,10 +75,10 @@ def test_a_video_resumes_skips_and_refuses(tmp_path):
 
     video, out = tmp_path / "walk.mp4", tmp_path / "out"
     write_video(video, (frame for frame, _ in orchard_clip(frames=4, size=(192, 256), fruit=6, seed=30)), fps=10)
-    (whole,) = vos.segment_to(video, tmp_path / "whole", model=RUN)
+    (whole,) = vos.segment_to(video, tmp_path / "whole", model=RUN, device="cpu")
     with pytest.raises(KeyboardInterrupt):
-        vos.segment_to(video, out, model=RUN, progress=stop)
-    (resumed,) = vos.segment_to(video, out, model=RUN)
+        vos.segment_to(video, out, model=RUN, device="cpu", progress=stop)
+    (resumed,) = vos.segment_to(video, out, model=RUN, device="cpu")
     assert resumed.counts == whole.counts
     assert resumed.counts["00000"] == 6
     assert rows(out / "walk.objects.csv") == rows(tmp_path / "whole" / "walk.objects.csv")
