@@ -12,11 +12,15 @@ import cyclopts
 
 import vos
 
-# The published objectives cost more a step, so fewer steps give them a like time.
+# Short runs keep their last weights, good or bad, to show whether the probe ranks them as J&F does.
+LAST = {"probes": 1, "least_gain": -100}
 RUNS: dict[str, dict[str, Any]] = {
-    **{f"regions-{seed}": {"seed": seed} for seed in range(3)},
-    "timecycle": {"objective": "timecycle", "steps": 150, "batch": 2},
-    "walk": {"objective": "walk", "steps": 150, "batch": 2},
+    **{f"outlines-{seed}": {"seed": seed} for seed in range(3)},
+    **{f"outlines-{steps}-steps": {"steps": steps} | LAST for steps in (30, 150, 600)},
+    "regions": {"objective": "regions"} | LAST,
+    # These cost more a step, so fewer steps give them the region cycle's time.
+    "timecycle": {"objective": "timecycle", "steps": 150, "batch": 2} | LAST,
+    "walk": {"objective": "walk", "steps": 150, "batch": 2} | LAST,
 }
 
 

@@ -26,12 +26,17 @@ def encoded(folder):
         return load_run(str(folder)).eval()(torch.from_numpy(WAVES[None, :3]))[0].numpy()
 
 
+def refined(folder):
+    with torch.no_grad():
+        return load_run(str(folder)).eval().refiner(torch.from_numpy(np.uint8(255 * np.resize(WAVES, (1, 16, 16, 14)))))
+
+
 def fused(folder):
     evidence = Evidence(np.uint8(255 * WAVES[5:].transpose(1, 2, 0)), *WAVES[:5])
     return NetworkFuser(folder, Compute.choose("cpu", "fp32"))(evidence)
 
 
-@pytest.mark.parametrize(("name", "apply"), [("encoder-format-1", encoded), ("fusion-format-1", fused)])
+@pytest.mark.parametrize(("name", "apply"), [("encoder-format-1", encoded), ("refiner-format-1", refined), ("fusion-format-1", fused)])
 def test_stored_models_give_their_numbers(name, apply):
     np.testing.assert_allclose(apply(FIXTURES / name), np.load(FIXTURES / name / "expected.npy"), atol=1e-4)
 

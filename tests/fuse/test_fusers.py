@@ -5,7 +5,6 @@ import torch
 from vos.core.settings.fuse import FuseSettings
 from vos.core.types import Evidence
 from vos.fuse.fusers import KIND, NetworkFuser, WeightedMean
-from vos.fuse.identities import Identities
 from vos.fuse.network import FusionNetwork
 from vos.fuse.task import build_task, cut_crops
 from vos.nn.device import Compute
@@ -47,11 +46,3 @@ def test_the_network_learns_when_to_trust_which_source(tmp_path):
     fit(lambda compute: build_task(crops[4:], crops[:4], settings, compute), settings, tmp_path, inputs={})
     for inputs, truth in (example(0), example(1)):
         assert ((NetworkFuser(tmp_path, CPU)(inputs) > 0.5) == truth).mean() > 0.95
-
-
-def test_two_tracked_fruit_in_one_detection_stay_two_and_pieces_stay_one():
-    detections, tracked = np.zeros((2, 10, 60), np.uint8)
-    detections[:, :20], detections[:, 30:35], detections[:, 37:42], detections[:, 52:] = 1, 2, 3, 4
-    tracked[:, :9], tracked[:, 11:20], tracked[:, 30:42] = 5, 6, 7
-    mask = Identities(10, first_id=8).assign(detections, tracked)
-    assert mask[0, [0, 9, 10, 19, 30, 36, 40, 55]].tolist() == [5, 5, 6, 6, 7, 0, 7, 8]

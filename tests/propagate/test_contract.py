@@ -1,6 +1,7 @@
 """What every `Tracker` must do."""
 
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from vos.core.settings.propagate import PropagateSettings
 from vos.io.synthetic import orchard_clip
 from vos.propagate.propagator import build_tracker
 
+REFINER = str(Path(__file__).parents[1] / "fixtures" / "refiner-format-1")
 TRACKERS = {
+    "refined": lambda: build_tracker(PropagateSettings(encoder=REFINER, pixels=128 * 192)),
     "fast": lambda: build_tracker(PropagateSettings(pixels=128 * 192)),
     "accurate": lambda: build_tracker(PropagateSettings(preset="accurate", object_cells=4, pixels=128 * 192)),
     "sam2": lambda: build_tracker(PropagateSettings(preset="sam2")),

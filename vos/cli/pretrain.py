@@ -7,9 +7,17 @@ from cyclopts import Parameter
 
 import vos
 from vos.cli.console import console, show_progress
+from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.settings.pretrain import PretrainSettings
 from vos.core.text import printable
+
+
+class Flags(PretrainSettings):
+    pass
+
+
+group_flags(Flags, {"Expert: objectives": ("head", "backbone_rate", "temperature", "cycle_frames", "edge_dropout")})
 
 
 def command(
@@ -19,11 +27,11 @@ def command(
     out: Path,
     probe: Path | None = None,
     split: str | None = None,
-    overwrite: Annotated[bool, Parameter(negative="")] = False,
+    overwrite: Switch = False,
     config: Path | None = None,
-    settings: Annotated[PretrainSettings | None, Parameter(name="*")] = None,
+    settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
-    """Learn correspondence from unlabelled video, for use with `--encoder RUN`.
+    """Learn from unlabelled video to carry masks better, for use with `--encoder RUN`.
 
     Parameters
     ----------

@@ -1,18 +1,23 @@
 """The two fusers: the paper's weighted mean, and a trained network."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
+from pydantic import BaseModel
 
-from vos.core.errors import VosError
 from vos.core.settings.fuse import MEAN_WEIGHT
 from vos.core.types import Evidence, PathArg, Probability
 from vos.fuse.network import FusionNetwork, stack
 from vos.nn.device import Compute
-from vos.nn.weights import DESCRIPTION, load_weights, read_config
+from vos.nn.weights import load_weights, read_config
 
 KIND = "fusion"
+
+
+class Description(BaseModel):
+    """The `config` of a fusion network's `model.json`."""
+
+    width: int
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,7 @@ class NetworkFuser:
     """The network that `vos fuse` left in `run`."""
 
     def __init__(self, run: PathArg, compute: Compute) -> None:
-        if not isinstance(width := read_config(run, KIND).get("width"), int):
-            raise VosError("is damaged", "Copy it again, or train again.", path=Path(run) / DESCRIPTION)
-        self._network, self._compute = FusionNetwork(width), compute
+        self._network, self._compute = FusionNetwork(read_config(run, KIND, Description).width), compute
         load_weights(run, self._network)
         self._network.to(compute.device).eval()
 

@@ -1,27 +1,42 @@
 """What earlier frames said about each place, carried along by the motion."""
 
+import math
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Evidence, Frame, Prediction, Probability
-from vos.nn.motion import Motion
+from vos.nn.motion import FLOW_PIXELS, Motion
 
 FORGETTING = 0.2
+MISMATCH = 8
+"""A place is half forgotten where its colour changed by this much: something has moved in front, or away."""
 
 History = NDArray[np.float32]
-"""(H / 2, W / 2, 2): the frame model's running mean, and whether a given mask covered the place."""
+"""(h, w, 2): the frame model's running mean, and whether a given mask covered the place."""
 
 
-def advance(history: History | None, back: Motion | None, static: Probability) -> History:
-    """Bring the history to a new frame. `back` is the motion from that frame to the one before."""
-    now = cv2.resize(static, [max(1, side // 2) for side in static.shape[::-1]], interpolation=cv2.INTER_AREA)
-    fresh = np.dstack([now, np.zeros_like(now)])
-    if history is None or back is None:
-        return fresh
-    carried, inside = back.pull(history)
-    carried[..., 0] += FORGETTING * (now - carried[..., 0])
-    return np.where(inside[..., None], carried, fresh)
+def begin(static: Probability) -> History:
+    scale = min(1.0, math.sqrt(FLOW_PIXELS / static.size))
+    return _fresh(static, [max(1, round(side * scale)) for side in static.shape[::-1]])
+
+
+def advance(history: History, back: Motion, before: Frame, frame: Frame, static: Probability) -> History:
+    """Bring the history to a new frame. `back` is the motion from that frame to the one `before`."""
+    size = history.shape[1::-1]
+    then, now = (cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in (before, frame))
+    (carried, seen), inside = back.pull(history, then)
+    change = cv2.boxFilter(cv2.transform(cv2.absdiff(seen, now), np.full((1, 3), 1 / 3)), cv2.CV_32F, (5, 5))
+    kept = inside * np.float32(1 - FORGETTING) / (1 + np.square(np.square(change / MISMATCH)))
+    fresh = _fresh(static, size)[..., 0]
+    return np.dstack([fresh + kept * (carried[..., 0] - fresh), carried[..., 1] * inside])
+
+
+def _fresh(static: Probability, size: Sequence[int]) -> History:
+    now = cv2.resize(static, size, interpolation=cv2.INTER_AREA)
+    return np.dstack([now, np.zeros_like(now)])
 
 
 def gather(frame: Frame, static: Probability, history: History, tracked: Prediction) -> Evidence:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import cast
 
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vos.core.errors import VosError
 from vos.nn.head import Head
 from vos.nn.layers import Branch, Layers
 from vos.nn.maps import colours, resize, unit
+from vos.nn.refiner import Refiner
 from vos.nn.weights import DESCRIPTION, WEIGHTS, load_weights, read_config, save_model
 
 KIND = "encoder"
@@ -27,6 +27,8 @@ class Description(BaseModel):
     """The colour's share of the similarity."""
     head: int = 0
     """The width of the head that pretraining fits; 0 for none."""
+    refiner: int = 0
+    """The width of the outline refiner that pretraining fits; 0 for none."""
 
 
 class PyramidEncoder(nn.Module):
@@ -36,18 +38,19 @@ class PyramidEncoder(nn.Module):
         self.branches = nn.ModuleList([main := Layers(about.branch, pretrained=pretrained)])
         self.about = about.model_copy(update={"branch": main.branch})
         self.head = Head(main.channels, about.head) if about.head else None
+        self.refiner = Refiner(about.refiner) if about.refiner else None
 
     def join(self, branch: Branch) -> None:
         """Add another backbone's features."""
         self.branches.append(Layers(branch))
 
-    def levels(self, images: Tensor, *, joined: bool = True) -> list[Tensor]:
+    def levels(self, images: Tensor, *, all_branches: bool = True) -> list[Tensor]:
         """The parts of the feature, each at its own resolution and as long as the root of its share.
 
-        Without `joined`, the backbones that `join` added are left out.
+        Without `all_branches`, the backbones that `join` added are left out.
         """
         levels: list[Tensor] = []
-        for layers in cast(Sequence[Layers], self.branches if joined else self.branches[:1]):
+        for layers in cast(Sequence[Layers], self.branches if all_branches else self.branches[:1]):
             maps = layers(images)
             if self.head is not None and not levels:
                 maps = self.head(images, maps)
@@ -80,10 +83,6 @@ def is_run(name: str) -> bool:
 
 def load_run(folder: str, *, stride: int = 4) -> PyramidEncoder:
     """The encoder that `vos pretrain` left in `folder`. It holds its backbone's weights, so needs no hub."""
-    try:
-        about = Description.model_validate(read_config(folder, KIND))
-    except ValidationError as error:
-        raise VosError("is damaged", "Copy it again, or train again.", path=Path(folder) / DESCRIPTION) from error
-    encoder = PyramidEncoder(about, stride=stride, pretrained=False)
+    encoder = PyramidEncoder(read_config(folder, KIND, Description), stride=stride, pretrained=False)
     load_weights(folder, encoder)
     return encoder

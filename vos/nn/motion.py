@@ -17,6 +17,12 @@ LEAST_SIDE = 64
 _LATTICE = np.indices((12, 12)).reshape(2, -1).T / 11
 
 
+def texture(picture: Frame, reach: int = 21) -> NDArray[np.uint8]:
+    """Local contrast, which exposure and shade leave alone."""
+    light = cv2.log(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) + np.float32(20))
+    return np.asarray(cv2.addWeighted(light, 110, cv2.blur(light, (reach, reach)), -110, 128, dtype=cv2.CV_8U))
+
+
 class Motion:
     """Dense optical flow (DIS, Kroeger et al. 2016), read robustly so that a passing leaf carries nothing off."""
 
@@ -55,11 +61,13 @@ class Motion:
             misfit = shifts - terms @ affine
         return np.asarray(affine[:, 0] / self._scale)
 
-    def pull(self, maps: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    def pull(self, *maps: NDArray[Any]) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
         """(H, W, C) maps of the second frame as the first would show them, and where that is in the picture."""
-        size = maps.shape[1::-1]
+        size = maps[0].shape[1::-1]
         places = cv2.resize(self._flow, size) * (np.divide(size, self._size) / self._scale).astype(np.float32)
         places[..., 0] += np.arange(size[0], dtype=np.float32)
         places[..., 1] += np.arange(size[1], dtype=np.float32)[:, None]
         inside = cv2.inRange(places, (-0.5, -0.5), (size[0] - 0.5, size[1] - 0.5)) > 0
-        return cv2.remap(maps, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), inside
+        return [
+            cv2.remap(each, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in maps
+        ], inside

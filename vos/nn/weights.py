@@ -3,8 +3,9 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
@@ -16,6 +17,8 @@ from vos.io.atomic import atomic, write_text
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 MADE_BY = {"encoder": "vos pretrain", "segmenter": "vos train", "fusion": "vos fuse"}
+RETRAIN = "Copy it again, or train again."
+Config = TypeVar("Config", bound=BaseModel)
 
 
 def save_model(folder: Path, kind: str, config: Mapping[str, Any], state: Mapping[str, Tensor]) -> None:
@@ -25,7 +28,7 @@ def save_model(folder: Path, kind: str, config: Mapping[str, Any], state: Mappin
     write_text(folder / DESCRIPTION, json.dumps({"format": FORMAT, "kind": kind, "config": config}, indent=2) + "\n")
 
 
-def read_config(folder: PathArg, kind: str) -> dict[str, Any]:
+def read_config(folder: PathArg, kind: str, shape: type[Config]) -> Config:
     remedy = f"Give the --out folder of `{MADE_BY[kind]}`."
     try:
         description = json.loads((Path(folder) / DESCRIPTION).read_bytes())
@@ -36,7 +39,10 @@ def read_config(folder: PathArg, kind: str) -> dict[str, Any]:
         raise VosError(f"has model format {version}", "Upgrade citrus-vos.", path=folder)
     if found != kind:
         raise VosError(f"holds a model of kind '{found}', not '{kind}'", remedy, path=folder)
-    return dict(config)
+    try:
+        return shape.model_validate(config)
+    except ValidationError as error:
+        raise VosError("is damaged", RETRAIN, path=Path(folder) / DESCRIPTION) from error
 
 
 def load_weights(folder: PathArg, network: nn.Module) -> None:
@@ -45,6 +51,4 @@ def load_weights(folder: PathArg, network: nn.Module) -> None:
     try:
         network.load_state_dict(load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise VosError(
-            "is missing, damaged or from another model", "Copy it again, or train again.", path=path
-        ) from error
+        raise VosError("is missing, damaged or from another model", RETRAIN, path=path) from error

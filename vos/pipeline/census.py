@@ -39,18 +39,17 @@ class RawMasks(PredictionFolder):
         super().__init__(folder, frame_names)
         self._record = folder / "renamed.json"
         self._renamed: list[list[int]] = json.loads(self._record.read_bytes()) if self._record.exists() else []
+        self._ids = np.arange(MAX_ID + 1, dtype=np.uint16)
+        for old, new in self._renamed:
+            self._ids[self._ids == old] = new
 
     def rename(self, old: int, new: int) -> None:
         self._renamed.append([old, new])
+        self._ids[self._ids == old] = new
         write_text(self._record, json.dumps(self._renamed))
 
     def load(self, index: int) -> Prediction:
-        found = super().load(index)
-        if not self._renamed:
-            return found
-        ids = np.arange(MAX_ID + 1, dtype=np.uint16)
-        for old, new in self._renamed:
-            ids[ids == old] = new
+        found, ids = super().load(index), self._ids
         return Prediction(ids[found.mask], {int(ids[key]): sure for key, sure in found.confidence.items()}, index=index)
 
 

@@ -10,13 +10,17 @@ import torch
 from vos.core.protocols import Fuser, Tracker
 from vos.core.types import Evidence, Frame, Mask, Prediction
 from vos.fuse.fusers import WeightedMean
-from vos.fuse.history import History, advance, gather
+from vos.fuse.history import History, advance, begin, gather
 from vos.fuse.identities import Identities
+from vos.fuse.landmarks import Scene
 from vos.io.masks.ids import as_ids
 from vos.io.regions import mean_within
 from vos.nn.motion import Motion
 from vos.propagate.plan import ids_in
 from vos.segment.model import FrameModel
+
+SMALLEST = 0.05
+"""In squared fruit widths. It is less than in a photo, since a speck must also last for several frames to count."""
 
 
 class FusedTracker:
@@ -52,11 +56,15 @@ class FusedTracker:
         """What the fuser was given for the latest frame."""
 
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        back = None if self._frame is None else Motion(frame, self._frame)
-        self._frame = frame.copy()
+        before, self._frame = self._frame, frame.copy()
         maps = self._model.maps(frame, turn=self._steps)
         self._steps += 1
-        self._history = advance(self._history, back, maps.probability)
+        self._scene = Scene(frame, self._model.fruit_size)
+        if before is None or self._history is None:
+            back, self._history = None, begin(maps.probability)
+        else:
+            back = Motion(frame, before)
+            self._history = advance(self._history, back, before, frame, maps.probability)
         if back is None and mask is not None:  # The user's first mask says what is fruit, and what is not.
             self._latest = self._tracker.step(frame)
             return self.correct(mask)
@@ -66,7 +74,13 @@ class FusedTracker:
         if back is not None:
             self._identities.move(back)
             fused, mean = self._fuser(self.evidence), self._mean(self.evidence)
-        named = self._identities.assign(maps.instances(np.maximum(fused, mean)), tracked.mask)
+        either = np.maximum(fused, mean)
+        named, twins = self._identities.assign(maps.instances(either, smallest=SMALLEST), tracked.mask, self._scene)
+        # A sliver with no centre is no detection, but it is fruit, and the tracker may know whose.
+        slivers = (either > 0.5) & (named == 0) & ~np.isin(tracked.mask, list(twins))
+        named[slivers] = tracked.mask[slivers]
+        for old, new in twins.items():
+            self._rename(old, new)
         found = as_ids(named * (fused > 0.5))
         self._latest = Prediction(found, mean_within(found, fused), fused)
         self._tracker.feed(as_ids(named * (mean > 0.5)))
@@ -78,8 +92,7 @@ class FusedTracker:
         for old in set(ids_in(found * (mask > 0))).difference(given):
             over = np.bincount(mask[found == old])
             if old >= self._first_id and over.argmax():
-                self.remove([old])
-                self._on_rename(old, int(over.argmax()))
+                self._rename(old, int(over.argmax()))
         corrected = self._tracker.correct(mask)
         self._note(corrected.mask)
         if self._history is not None:
@@ -110,7 +123,13 @@ class FusedTracker:
         self._steps = state["steps"]
         self._identities.load_state_dict(state["identities"])
         self._frame, self._history = (None if array is None else array.numpy() for array in state["arrays"])
+        if self._frame is not None:
+            self._scene = Scene(self._frame, self._model.fruit_size)
+
+    def _rename(self, old: int, new: int) -> None:
+        self.remove([old])
+        self._on_rename(old, new)
 
     def _note(self, mask: Mask) -> None:
-        if lost := self._identities.note(mask):
+        if lost := self._identities.note(mask, self._scene):
             self._tracker.remove(lost)

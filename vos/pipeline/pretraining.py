@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from vos.core.errors import VosError
@@ -12,15 +13,15 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.io.digest import digest_files, digest_model
 from vos.io.video import Video, find_videos
 from vos.nn.device import Compute
-from vos.pipeline.probes import CycleProbe, LabelledProbe
+from vos.pipeline.probes import CycleProbe, Follower, LabelledProbe
 from vos.pretrain.clips import Clip, ClipPool, Span, read_clip
 from vos.pretrain.task import build_task
 from vos.training import Summary, Task, fit
 
 LEAST_FRAMES = 8
-PROBE_CLIPS = 4
-PROBE_FRAMES = 13
-PROBE_GAP = 4
+PROBE_CLIPS = 8
+PROBE_FRAMES = 7
+PROBE_GAP = 2
 
 
 def pretrain_encoder(
@@ -42,7 +43,7 @@ def pretrain_encoder(
     A broken video is skipped, and passed to `on_skip` (by default, a warning). Keywords are fields of
     `PretrainSettings`, such as `minutes=10`.
     """
-    settings = PretrainSettings.load(config, settings, **values)
+    settings = PretrainSettings.load(config, settings, **values).for_objective()
     skip = on_skip or (lambda error: warnings.warn(f"skipped {error}", stacklevel=3))
     usable = _open_all(videos, settings, skip, progress)
     training, held_out = _hold_out(usable)
@@ -53,7 +54,14 @@ def pretrain_encoder(
     def build(compute: Compute) -> Task:
         clips = _probe_clips(held_out, pool.faults)
         scorer = labelled or CycleProbe(clips, tracking)
-        return build_task(pool, settings, probe=scorer, score_name=scorer.name, shown=clips[0])
+        return build_task(
+            pool,
+            settings,
+            follower=partial(Follower, settings=tracking),
+            probe=scorer,
+            score_name=scorer.name,
+            shown=clips[0],
+        )
 
     inputs = {
         "videos": digest_files(file for video in usable for file in video.files),

@@ -1,55 +1,73 @@
-"""Scoring an encoder during pretraining by what it is for: the `fast` tracker's J&F."""
+"""The `fast` tracker at work inside pretraining: making the refiner's examples, and scoring a run by its J&F."""
 
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import cycle
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor
 
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
-from vos.core.types import Frame, Mask, PathArg
+from vos.core.types import Frame, PathArg
 from vos.eval.scoring import evaluate
 from vos.io.dataset import Dataset
 from vos.nn.encoders import PyramidEncoder
 from vos.pretrain.clips import Clip
-from vos.pretrain.crops import degrade, random_warp
+from vos.pretrain.episodes import Episode, make_episode
 from vos.propagate.matching.tracker import MatchingTracker
+from vos.propagate.plan import ids_in
+from vos.propagate.refining.closeups import Closeups
+from vos.propagate.refining.tracker import label_free_tracker
 
+EPISODES = 8
 LABELLED_CLIPS = 8
 LABELLED_FRAMES = 60
 
 
 class CycleProbe:
-    """Needs no labels. Discs go forward through held-out clips, and then back to a moved copy of the first frame."""
+    """Needs no labels: the tracker follows episodes made from held-out clips, and is scored wherever they return."""
 
     name = "cycle J&F on held-out video"
 
     def __init__(self, clips: Sequence[Clip], settings: PropagateSettings) -> None:
-        random = np.random.default_rng(0)
-        self._settings = settings
-        self._cycles: list[tuple[list[Frame], Mask, Frame, Mask]] = []
-        for frames, shifts in clips:
-            size = frames[0].shape[1], frames[0].shape[0]
-            discs = _discs(size, shifts[-1], random)
-            warp = random_warp(np.array(size) / 2, 6, random) / 3 + np.eye(2, 3) * 2 / 3
-            copy = degrade(cv2.warpAffine(frames[0], warp, size, borderMode=cv2.BORDER_REFLECT), random)
-            self._cycles.append((frames, discs, copy, cv2.warpAffine(discs, warp, size, flags=cv2.INTER_NEAREST)))
+        self._clips, self._settings = clips, settings
 
     def __call__(self, encoder: PyramidEncoder) -> float:
-        tracker = MatchingTracker(self._settings, deepcopy(encoder))
+        random, truths, results = np.random.default_rng(0), {}, {}
+        for number, clip in zip(range(EPISODES), cycle(self._clips)):
+            frames, truth = make_episode(clip, random)
+            if not truth[0].any():
+                continue
+            tracker = label_free_tracker(_fitted(self._settings, frames[0]), deepcopy(encoder))
+            masks = [tracker.step(frame, None if time else truth[0]).mask for time, frame in enumerate(frames)]
+            truths[str(number)], results[str(number)] = list(truth.values()), [masks[time] for time in truth]
+        return 100 * evaluate(truths, results).jf
 
-        def carry(mask: Mask, frames: Sequence[Frame]) -> Mask:
-            tracker.reset()  # On the way back, the tracker must not remember the answer.
-            tracker.step(frames[0], mask)
-            return [tracker.step(frame).mask for frame in frames[1:]][-1]
 
-        truths, results = {}, {}
-        for number, (frames, discs, copy, truth) in enumerate(self._cycles):
-            returned = carry(carry(discs, frames), [*frames[:0:-1], copy])
-            truths[str(number)], results[str(number)] = [truth], [returned * (returned <= truth.max())]
-        return 100 * evaluate(truths, results, ends=True).jf
+class Follower:
+    """Implements `Follow`, for the outline cycle."""
+
+    def __init__(self, encoder: PyramidEncoder, settings: PropagateSettings) -> None:
+        self._encoder, self._settings = deepcopy(encoder), settings
+
+    def __call__(self, episode: Episode) -> Tensor:
+        (first, *later), truths = episode
+        tracker, closeups = MatchingTracker(_fitted(self._settings, first), self._encoder), Closeups()
+        tracker.step(first, truths[0])
+        closeups.start(first, truths[0], ids_in(truths[0]), tracker.cell)
+        examples = []
+        for time, frame in enumerate(later, 1):
+            taken = closeups.take(frame, tracker.step(frame), tracker.motion)
+            if time in truths:
+                examples += [np.dstack([maps, square.masks(truths[time], key)[..., 0]]) for key, square, maps in taken]
+        return torch.from_numpy(np.array(examples, np.uint8))
+
+
+def _fitted(settings: PropagateSettings, frame: Frame) -> PropagateSettings:
+    """An episode shows a part of a frame, which the tracker would otherwise enlarge."""
+    return settings.model_copy(update={"pixels": frame.shape[0] * frame.shape[1]})
 
 
 class LabelledProbe:
@@ -64,7 +82,7 @@ class LabelledProbe:
             raise VosError("has no clip with three labelled frames", "Label more, or leave out --probe.", path=dataset)
 
     def __call__(self, encoder: PyramidEncoder) -> float:
-        tracker = MatchingTracker(self._settings, deepcopy(encoder))
+        tracker = label_free_tracker(self._settings, deepcopy(encoder))
         truths, results = {}, {}
         for clip in self._clips:
             labelled = sorted(clip.labels)
@@ -82,16 +100,3 @@ class LabelledProbe:
 
     def digest(self) -> list[str]:
         return [clip.digest() for clip in self._clips]
-
-
-def _discs(size: tuple[int, int], shift: NDArray[np.float64], random: np.random.Generator) -> Mask:
-    """A grid of fruit-sized discs that the camera's `shift` leaves in the picture.
-
-    Regions like those trained on would flatter the encoder: their score rose where J&F on real masks fell.
-    """
-    mask = np.zeros(size[::-1], np.uint8)
-    centres = np.mgrid[50 : size[1] - 40 : 64, 50 : size[0] - 40 : 64][::-1].reshape(2, -1).T
-    lasting = ((centres + shift > 30) & (centres + shift < np.array(size) - 30)).all(1)
-    for number, centre in enumerate(centres[lasting] if lasting.any() else centres, 1):
-        cv2.circle(mask, centre.tolist(), int(random.integers(8, 26)), number, -1)
-    return mask

@@ -64,11 +64,22 @@ class ClipPool:
 
     def at(self, seed: int, step: int, rank: int) -> list[Clip]:
         newest = step // STEPS_A_CLIP + 1
-        keys = [(seed, rank, number) for number in range(max(0, newest + 1 - POOL), newest + 3)]
+        return self.clips(seed, rank, range(max(0, newest + 1 - POOL), newest + 1))
+
+    def clips(self, seed: int, rank: int, numbers: range) -> list[Clip]:
+        """Keep only these clips, and decode the next two ahead."""
+        keys = [(seed, rank, number) for number in range(numbers.start, numbers.stop + 2)]
         with self._lock:
-            self._clips = {key: self._clips.get(key) or self._decoder.submit(self._read, key) for key in keys}
-            ready = [self._clips[key] for key in keys[:-2]]  # The last two are decoded ahead.
+            self._clips = {key: self._future(key) for key in keys}
+            ready = [self._clips[key] for key in keys[:-2]]
         return [clip.result() for clip in ready]
+
+    def clip(self, key: tuple[int, int, int]) -> Clip:
+        """The clip of a seed, rank and number, kept or not."""
+        return self._future(key).result()
+
+    def _future(self, key: tuple[int, int, int]) -> Future[Clip]:
+        return self._clips.get(key) or self._decoder.submit(self._read, key)
 
     def close(self) -> None:
         self._decoder.shutdown(cancel_futures=True)

@@ -36,14 +36,14 @@ def random_warp(centre: NDArray[np.float64], shift: float, random: np.random.Gen
     return np.asarray(warp)
 
 
-def degrade(picture: Frame, random: np.random.Generator) -> Frame:
+def degrade(picture: Frame, random: np.random.Generator, *, strength: float = 1) -> Frame:
     """Another exposure, with motion blur and noise, so that a copy cannot be matched by its exact pixels."""
     streak = np.zeros((7, 7), np.float32)
-    reach = np.round(random.normal(0, 1.2, 2).clip(-3, 3)).astype(int)
+    reach = np.round(random.normal(0, 1.2 * strength, 2).clip(-3, 3)).astype(int)
     cv2.line(streak, (3 - reach).tolist(), (3 + reach).tolist(), 1.0)
     blurred = cv2.filter2D(picture, cv2.CV_32F, streak / streak.sum())
     noise = random.standard_normal(picture.shape, np.float32) * random.uniform(0, 4)
-    return np.asarray((blurred * np.exp(random.uniform(-0.3, 0.3)) + noise).clip(0, 255), np.uint8)
+    return np.asarray((blurred * np.exp(random.uniform(-0.3, 0.3) * strength) + noise).clip(0, 255), np.uint8)
 
 
 def as_images(pictures: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The picture in a pretraining run: what a few cells match in a later frame, before and after."""
+"""The picture in a pretraining run: outlines or matches, before and after."""
 
 from collections.abc import Mapping
 
@@ -10,10 +10,24 @@ from torch.nn import functional as F
 from vos.core.types import Frame
 from vos.io.overlay import draw_overlay
 from vos.nn.encoders import PyramidEncoder
+from vos.nn.refiner import OWN, PICTURE, Refiner
 from vos.pretrain.clips import LEAST_SIDE, Clip
 from vos.pretrain.crops import as_images, cut
+from vos.pretrain.outlines import Follow, follow_one
 
 MATCHES = 20
+OUTLINES = 12
+
+
+def draw_outlines(clip: Clip, follow: Follow, refiner: Refiner) -> Frame:
+    """Some objects of an episode: as the tracker brought them back, as refined, and as they should be."""
+    closeups = follow_one(clip, follow, np.random.default_rng(0))
+    closeups = closeups[:: max(1, len(closeups) // OUTLINES)][:OUTLINES]
+    refined = refiner(closeups[..., :-1].to(refiner.out.weight.device)).cpu() > 0
+    strip = np.hstack(list(closeups[..., PICTURE].numpy()))
+    rows = {"before": closeups[..., OWN] > 127, "after": refined, "truth": closeups[..., -1] > 127}
+    masks = {name: np.hstack(list(row.byte().numpy())) for name, row in rows.items()}
+    return np.vstack([draw_overlay(strip, mask, caption=name) for name, mask in masks.items()])
 
 
 def draw_matches(clip: Clip, encoders: Mapping[str, PyramidEncoder]) -> Frame:

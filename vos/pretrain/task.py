@@ -1,6 +1,8 @@
 """Pretraining as a task for the one training loop."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +12,8 @@ from vos.core.settings.pretrain import PretrainSettings
 from vos.nn.encoders import Description, PyramidEncoder
 from vos.nn.layers import Branch
 from vos.pretrain.clips import Clip, ClipPool
-from vos.pretrain.picture import draw_matches
+from vos.pretrain.outlines import Follow, OutlineCycle
+from vos.pretrain.picture import draw_matches, draw_outlines
 from vos.pretrain.regions import RegionCycle
 from vos.pretrain.timecycle import TimeCycle
 from vos.pretrain.walk import RandomWalk
@@ -31,29 +34,39 @@ def build_task(
     pool: ClipPool,
     settings: PretrainSettings,
     *,
+    follower: Callable[[PyramidEncoder], Follow],
     probe: Callable[[PyramidEncoder], float],
     score_name: str,
     shown: Clip,
 ) -> Task:
-    """`shown` is the clip for the picture of matches."""
+    """`follower` puts an encoder into a tracker, and `shown` is the clip for the picture."""
     start = Description(branch=Branch(backbone=settings.encoder))
-    encoder = PyramidEncoder(start.model_copy(update={"head": settings.head}))
+    encoder = PyramidEncoder(start.model_copy(update={"refiner" if settings.refines else "head": settings.head}))
     encoder.branches.requires_grad_(settings.backbone_rate > 0)
-    objective = build_objective(encoder, settings).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def batches(seed: int, step: int, rank: int) -> Batch:
-        random, clips = np.random.default_rng([seed, step, rank, 1]), pool.at(seed, step, rank)
-        chosen = random.integers(len(clips), size=settings.batch)
-        return dict(default_collate([objective.sample(clips[index], random) for index in chosen]))
-
+    objective: OutlineCycle | RegionCycle | TimeCycle | RandomWalk
+    if (refiner := encoder.refiner) is not None:
+        follow = follower(encoder)
+        objective = OutlineCycle(refiner, pool, follow, batch=settings.batch)
+        batches, picture = objective.sample, partial(draw_outlines, shown, follow, refiner)
+    else:
+        objective = build_objective(encoder, settings)
+        batches = partial(_crops, objective.sample, pool, settings.batch)
+        picture = partial(draw_matches, shown, {"before": PyramidEncoder(start).eval(), "after": encoder})
     return Task(
-        module=objective,
+        module=objective.to(memory_format=torch.channels_last),  # type: ignore[call-overload]
         objective=objective,
         batches=batches,
         save=encoder.save,
         probe=lambda: probe(encoder),
         score_name=score_name,
         least_gain=settings.least_gain,
-        picture=lambda: draw_matches(shown, {"before": PyramidEncoder(start).eval(), "after": encoder}),
+        picture=picture,
         rate_factors={"encoder.branches.": settings.backbone_rate},
     )
+
+
+def _crops(
+    sample: Callable[[Clip, np.random.Generator], Any], pool: ClipPool, count: int, seed: int, step: int, rank: int
+) -> Batch:
+    random, clips = np.random.default_rng([seed, step, rank, 1]), pool.at(seed, step, rank)
+    return dict(default_collate([sample(clips[index], random) for index in random.integers(len(clips), size=count)]))

@@ -23,9 +23,9 @@ from vos.propagate.schedule import Schedule
 def build_tracker(settings: PropagateSettings) -> Tracker:
     """The preset's tracker, with its weights loaded."""
     if settings.preset != "sam2":
-        from vos.propagate.matching.tracker import MatchingTracker
+        from vos.propagate.refining.tracker import label_free_tracker
 
-        return MatchingTracker(settings)
+        return label_free_tracker(settings)
     from vos.propagate.sam2.tracker import Sam2Tracker
 
     return Sam2Tracker(settings)

@@ -32,7 +32,7 @@ class FruitMaps:
     offsets: NDArray[np.float32] | None = None
     """(2, h, w): the (x, y) from each cell to the centre of its fruit, in cells."""
 
-    def instances(self, probability: Probability | None = None) -> Mask:
+    def instances(self, probability: Probability | None = None, *, smallest: float = SMALLEST) -> Mask:
         """Ids from 1, for the model's own probability or for another of the same frame, such as a fused one."""
         fruit = (self.probability if probability is None else probability) > 0.5
         centres = _centres_by_shape(fruit, self.fruit_size) if self.centres is None else self.centres
@@ -55,7 +55,7 @@ class FruitMaps:
         large = area >= (SMALLEST if self.centres is None else SMALLEST_WITHOUT_CENTRE) * self.fruit_size**2
         ids = np.where(stray[blobs], (owner.max() + blobs) * large[blobs], ids)
 
-        kept = np.bincount(ids, minlength=1) >= max(SMALLEST * self.fruit_size**2, 1)
+        kept = np.bincount(ids, minlength=1) >= max(smallest * self.fruit_size**2, 1)
         kept[0] = False
         if (count := kept.sum()) > MAX_FRUIT:
             raise VosError(f"one picture shows {count:,} fruit", f"Cut it into parts with at most {MAX_FRUIT:,}.")

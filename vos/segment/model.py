@@ -1,11 +1,10 @@
 """A trained frame model, and its description on disk."""
 
-from pathlib import Path
 from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from scipy.special import expit
 
 from vos.core.errors import VosError
@@ -14,7 +13,7 @@ from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
-from vos.nn.weights import DESCRIPTION, load_weights, read_config
+from vos.nn.weights import load_weights, read_config
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, FRUIT, OFFSET, OFFSET_UNIT, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
@@ -50,10 +49,7 @@ class FrameModel:
         self, run: PathArg, *, device: Device = "auto", precision: Precision = "auto", fruit_size: float | None = None
     ) -> None:
         settings = SegmentSettings.load(device=device, precision=precision, fruit_size=fruit_size)
-        try:
-            self.description = Description.model_validate(read_config(run, KIND))
-        except ValidationError as error:
-            raise VosError("is damaged", "Copy it again, or train again.", path=Path(run) / DESCRIPTION) from error
+        self.description = read_config(run, KIND, Description)
         self.fruit_size = settings.fruit_size or self.description.fruit_size
         self.compute = Compute.choose(settings.device, settings.precision)
         self.network = FrameNetwork(self.description.architecture)
@@ -95,7 +91,7 @@ def predict(
 ) -> FruitMaps:
     """Apply a network in eval mode to a frame whose fruit are about `fruit_size` pixels wide."""
     scaled = rescale(frame, about.working_size / fruit_size)
-    maps = run_tiled(network, scaled, compute, flips=flips)
+    maps = run_tiled(network, scaled, compute, flips=flips, turn=turn)
     # An odd side ends in half a cell, which must not stretch the rest.
     covered = [round(maps.shape[axis + 1] * CELL * frame.shape[axis] / scaled.shape[axis]) for axis in (1, 0)]
     logits = cv2.resize(maps[FRUIT], covered)[: frame.shape[0], : frame.shape[1]]

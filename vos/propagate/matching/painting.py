@@ -38,9 +38,13 @@ def paint(labels: Labels, view: View, frame: Frame, decision: str) -> Prediction
     confidence = {}
     for object_id, (window, patch) in patches.items():
         if len(inside := patch[mask[window] == object_id]):
-            # The IoU to expect, were the shares true chances.
-            confidence[object_id] = min(1.0, float(inside.sum() / (len(inside) + patch.sum() - inside.sum())))
+            confidence[object_id] = expected_iou(patch, inside)
     return Prediction(mask, confidence, np.minimum(total, 1, out=total))
+
+
+def expected_iou(chances: Probability, inside: Probability) -> float:
+    """Of a mask whose pixels have the chances `inside`, among all of an object's `chances`."""
+    return min(1.0, float(inside.sum() / (len(inside) + chances.sum() - inside.sum())))
 
 
 def _thickness(share: Probability) -> float:

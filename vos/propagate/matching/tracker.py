@@ -49,8 +49,8 @@ class MatchingTracker:
 
     def reset(self) -> None:
         self._time = -1
-        self._frame: Frame = np.zeros((0, 0, 3), np.uint8)
-        self._latest = _empty(self._frame)
+        self.frame: Frame = np.zeros((0, 0, 3), np.uint8)
+        self._latest = _empty(self.frame)
         self._tracks: dict[int, Track] = {}
         self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
         self._memory: list[Remembered] = []
@@ -58,12 +58,20 @@ class MatchingTracker:
         self._large = True
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
+        self.motion: Motion | None = None
+        """From the frame before to the latest, while there are objects."""
+
+    @property
+    def cell(self) -> float:
+        """The side of the finest cells that it matches in this video, in pixels."""
+        return self._lens.cell if self._lens else self.settings.stride
 
     @_own_gradients()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        if self._tracks:
-            self._tracks = advance(self._tracks, Motion(self._frame, frame, fine=False), self._latest.mask)
-        self._time, self._frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
+        self.motion = Motion(self.frame, frame, fine=False) if self._tracks else None
+        if self.motion is not None:
+            self._tracks = advance(self._tracks, self.motion, self._latest.mask)
+        self._time, self.frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
         self._expected = dict(self._tracks)
         view = self._view()
         if view is None:
@@ -101,7 +109,7 @@ class MatchingTracker:
     def state_dict(self) -> dict[str, Any]:
         return {
             "time": self._time,
-            "frame": torch.from_numpy(self._frame),
+            "frame": torch.from_numpy(self.frame),
             "mask": torch.from_numpy(self._latest.mask.astype(np.int32)),
             "confidence": self._latest.confidence,
             "tracks": [{key: astuple(each) for key, each in part.items()} for part in (self._tracks, self._expected)],
@@ -114,7 +122,7 @@ class MatchingTracker:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         device = self.compute.device
-        self._time, self._frame = state["time"], state["frame"].numpy()
+        self._time, self.frame = state["time"], state["frame"].numpy()
         self._latest = Prediction(state["mask"].numpy().astype(np.uint16), state["confidence"])
         self._tracks, self._expected = ({key: Track(*each) for key, each in part.items()} for part in state["tracks"])
         self._memory = [Remembered.from_state(kept, device) for kept in state["memory"]]
@@ -130,12 +138,12 @@ class MatchingTracker:
 
     @property
     def _size(self) -> tuple[int, int]:
-        return self._frame.shape[0], self._frame.shape[1]
+        return self.frame.shape[0], self.frame.shape[1]
 
     def _encode(self, view: View, labels: Labels | None = None) -> Sight:
         """A video's first call has `labels`, which the projection is fitted to."""
         levels = self.encoder.levels(
-            self.compute.image(view.picture(self._frame, self.encoder.stride)), joined=self._large
+            self.compute.image(view.picture(self.frame, self.encoder.stride)), all_branches=self._large
         )
         size = view.rows, view.columns
         if self._projection is None and labels is not None and self.settings.channels:
@@ -156,7 +164,7 @@ class MatchingTracker:
         if follows:
             confine(labels, sight.view, tracks)
             fade_strays(labels, sight.view)
-        self._settle(paint(labels, sight.view, self._frame, settings.decision))
+        self._settle(paint(labels, sight.view, self.frame, settings.decision))
         self._remember(sight, labels, is_anchor=False)
         if self._appearance is not None:
             self._appearance.adapt(sight.features, labels, self._time)

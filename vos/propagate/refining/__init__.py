@@ -1,0 +1,1 @@
+"""Redrawing small objects' outlines with a pretraining run's refiner."""
