@@ -36,7 +36,9 @@ def fused(folder):
     return NetworkFuser(folder, Compute.choose("cpu", "fp32"))(evidence)
 
 
-@pytest.mark.parametrize(("name", "apply"), [("encoder-format-1", encoded), ("refiner-format-1", refined), ("fusion-format-1", fused)])
+@pytest.mark.parametrize(
+    ("name", "apply"), [("encoder-format-1", encoded), ("refiner-format-1", refined), ("fusion-format-1", fused)]
+)
 def test_stored_models_give_their_numbers(name, apply):
     np.testing.assert_allclose(apply(FIXTURES / name), np.load(FIXTURES / name / "expected.npy"), atol=1e-4)
 

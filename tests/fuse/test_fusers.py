@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -32,6 +33,17 @@ def test_contract_any_size_and_a_start_at_the_weighted_mean(fuser, size):
     assert (fused.shape, fused.dtype) == (size, np.float32)
     assert 0 <= fused.min() <= fused.max() <= 1
     assert np.array_equal(fused > 0.5, WeightedMean()(evidence(static, temporal)) > 0.5)
+
+
+def test_larger_fruit_are_fused_at_the_width_that_was_learnt(tmp_path):
+    torch.manual_seed(0)
+    network = FusionNetwork(16)
+    torch.nn.init.normal_(network.mix[-1].weight)
+    save_model(tmp_path, KIND, {"width": 16, "fruit_size": 20}, network.state_dict())
+    maps = np.random.default_rng(0).random((2, 40, 60))
+    usual = NetworkFuser(tmp_path, CPU, fruit_size=20)(evidence(*maps))
+    doubled = NetworkFuser(tmp_path, CPU, fruit_size=40)(evidence(*np.kron(maps, np.ones((2, 2)))))
+    np.testing.assert_allclose(doubled, cv2.resize(usual, (120, 80)), atol=1e-5)
 
 
 def test_the_network_learns_when_to_trust_which_source(tmp_path):

@@ -1,6 +1,7 @@
 import csv
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ class RedIsFruit:
     """A frame model with known answers, so that the counts test the pipeline alone."""
 
     fruit_size = 16
+    description = SimpleNamespace(working_size=16)
 
     def __init__(self, *_, **__):
         self.compute = Compute.choose("cpu")

@@ -3,10 +3,18 @@ import pytest
 
 import vos
 from vos.cli import main
+from vos.core.settings.pretrain import PretrainSettings
+from vos.core.settings.propagate import PropagateSettings
 from vos.io.synthetic import orchard_clip, write_orchard
 from vos.io.video import write_video
-from vos.pipeline import pretraining
+from vos.pipeline import pretraining, probes
+from vos.pretrain import episodes, outlines
 from vos.pretrain.clips import POOL, STEPS_A_CLIP, ClipPool, Span
+
+
+@pytest.fixture(autouse=True)
+def short_probe(monkeypatch):
+    monkeypatch.setattr(probes, "EPISODES", 2)
 
 
 @pytest.fixture(scope="module")
@@ -31,14 +39,51 @@ def test_pretraining_skips_a_broken_video_and_leaves_an_encoder(footage, tmp_pat
     assert (tracker.step(second).mask[truth > 0] == truth[truth > 0]).mean() > 0.7
 
 
-def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path):
+@pytest.mark.parametrize("objective", ["outlines", "regions"])
+def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path, objective):
     write_orchard(tmp_path / "clips", frames=4, size=(96, 128), fruit=3)
-    harm = {"steps": 2, "batch": 1, "probes": 1, "learning_rate": 30, "backbone_rate": 0, "warmup": 0}
+    harm = {"steps": 2, "batch": 1, "probes": 1, "learning_rate": 30, "objective": objective, "warmup": 0}
     summary = vos.pretrain_encoder(footage / "row.mp4", tmp_path / "run", probe=tmp_path / "clips", split="val", **harm)
     assert summary.best_step == 0
     (first, mask), (second, _) = orchard_clip(frames=2, size=(96, 128), fruit=3)
     trackers = vos.Propagator(), vos.Propagator(encoder=tmp_path / "run")
     assert np.array_equal(*[[each.step(first, mask), each.step(second)][1].mask for each in trackers])
+
+
+def test_the_outline_cycle_improves_masks_that_it_never_saw(footage, tmp_path, monkeypatch):
+    monkeypatch.setattr(outlines, "STEPS_AN_EPISODE", 40)
+    summary = vos.pretrain_encoder(footage / "row.mp4", tmp_path, steps=160, batch=8, head=16, probes=1, least_gain=-99)
+    assert summary.best_score > summary.first_score
+    frames, truths = zip(*orchard_clip(frames=8, size=(256, 320), fruit=20, seed=5), strict=True)
+    scores = []
+    for encoder in None, tmp_path:
+        tracker = vos.Propagator(encoder=encoder, settings=PropagateSettings(pixels=256 * 320))
+        masks = [tracker.step(frame, None if time else truths[0]).mask for time, frame in enumerate(frames)]
+        scores.append(vos.evaluate({"row": truths}, {"row": masks}).jf)
+    assert scores[1] > scores[0]
+
+
+def test_a_stopped_outline_cycle_resumes_to_the_same_weights(footage, tmp_path, monkeypatch):
+    monkeypatch.setattr(outlines, "STEPS_AN_EPISODE", 2)
+    monkeypatch.setattr(episodes, "LENGTH", 5)
+    quick = {"steps": 5, "batch": 2, "probes": 1, "least_gain": -99, "checkpoint_seconds": 0, "device": "cpu"}
+
+    def stop(task, done, total):
+        if task.startswith("Training") and done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        vos.pretrain_encoder(footage / "row.mp4", tmp_path / "stopped", progress=stop, **quick)
+    runs = [vos.pretrain_encoder(footage / "row.mp4", tmp_path / name, **quick) for name in ("stopped", "whole")]
+    assert runs[0].best_step == 5
+    assert len({(run.folder / "model.safetensors").read_bytes() for run in runs}) == 1
+
+
+def test_objectives_that_fit_features_have_their_own_defaults():
+    chosen = PretrainSettings(objective="walk", batch=7).for_objective()
+    assert (chosen.steps, chosen.batch, chosen.head) == (400, 7, 64)
+    with pytest.raises(vos.VosError, match="--objective regions"):
+        PretrainSettings(backbone_rate=0.1).for_objective()
 
 
 def test_with_no_usable_video_the_fault_is_the_error(footage, tmp_path):

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
+import vos
 from vos.core.errors import VosError
 from vos.nn.device import Compute
 from vos.segment.decoders import DECODERS
@@ -56,3 +59,11 @@ def test_flips_make_the_outputs_mirror_with_the_picture():
 def test_an_encoder_that_cannot_be_dilated_is_named():
     with pytest.raises(VosError, match=r"test_vit.*--no-dilated"):
         build(encoder="test_vit", dilated=True)
+
+
+def test_the_four_turns_are_the_four_mirrorings_that_flips_average():
+    model = vos.FrameModel(Path(__file__).parents[1] / "fixtures" / "segmenter-format-1", precision="fp32")
+    frame = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
+    turns = [model.maps(frame, turn=turn).offsets for turn in range(4)]
+    assert not np.array_equal(turns[0], turns[1])
+    np.testing.assert_allclose(np.mean(turns, axis=0), model.maps(frame, flips=True).offsets, atol=1e-3)

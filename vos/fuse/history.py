@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Evidence, Frame, Prediction, Probability
+from vos.io.scaling import shrink
 from vos.nn.motion import FLOW_PIXELS, Motion
 
 FORGETTING = 0.2
@@ -26,7 +27,7 @@ def begin(static: Probability) -> History:
 def advance(history: History, back: Motion, before: Frame, frame: Frame, static: Probability) -> History:
     """Bring the history to a new frame. `back` is the motion from that frame to the one `before`."""
     size = history.shape[1::-1]
-    then, now = (cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in (before, frame))
+    then, now = (shrink(picture, size) for picture in (before, frame))
     (carried, seen), inside = back.pull(history, then)
     change = cv2.boxFilter(cv2.transform(cv2.absdiff(seen, now), np.full((1, 3), 1 / 3)), cv2.CV_32F, (5, 5))
     kept = inside * np.float32(1 - FORGETTING) / (1 + np.square(np.square(change / MISMATCH)))
@@ -35,7 +36,7 @@ def advance(history: History, back: Motion, before: Frame, frame: Frame, static:
 
 
 def _fresh(static: Probability, size: Sequence[int]) -> History:
-    now = cv2.resize(static, size, interpolation=cv2.INTER_AREA)
+    now = shrink(static, size)
     return np.dstack([now, np.zeros_like(now)])
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from vos.core.types import Frame, Mask
 from vos.io.regions import Region
+from vos.io.scaling import shrink
 from vos.nn.motion import texture
 
 FRUIT = 20
@@ -34,7 +35,7 @@ class Scene:
     def __init__(self, frame: Frame, fruit_size: float) -> None:
         self._scale = min(1.0, FRUIT / fruit_size)
         size = [max(1, round(side * self._scale)) for side in frame.shape[1::-1]]
-        self._texture = texture(np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA)))
+        self._texture = texture(shrink(frame, size))
 
     def landmark(self, mask: Mask, region: Region) -> Landmark:
         return self._around(mask, region, SIDE)

@@ -1,5 +1,6 @@
 """Training the fusion network on cached crops of its inputs."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,7 +8,7 @@ from torch.nn import functional as F
 
 from vos.core.settings.fuse import FuseSettings
 from vos.core.types import Evidence, Frame, Mask
-from vos.fuse.fusers import KIND
+from vos.fuse.fusers import KIND, Description, rescaled
 from vos.fuse.network import RGB, STATIC, TEMPORAL, FusionNetwork, stack
 from vos.io.overlay import draw_overlay
 from vos.nn.device import Compute
@@ -18,8 +19,10 @@ SIDE = 128
 CROPS_A_FRAME = 4
 
 
-def cut_crops(evidence: Evidence, truth: Mask, random: np.random.Generator) -> Tensor:
+def cut_crops(evidence: Evidence, truth: Mask, random: np.random.Generator, *, scale: float = 1) -> Tensor:
     """(n, 9, SIDE, SIDE) bytes, the truth last, from places where any source sees fruit. Others teach nothing."""
+    evidence = rescaled(evidence, scale)
+    truth = cv2.resize(truth, evidence.frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     maps = torch.cat([stack(evidence, torch.device("cpu")), torch.from_numpy(truth > 0)[None]])
     maps = F.pad(maps, (0, max(0, SIDE - truth.shape[1]), 0, max(0, SIDE - truth.shape[0])))
     places = np.argwhere(((truth > 0) | (evidence.static > 0.5) | (evidence.temporal > 0.5))[::4, ::4]) * 4
@@ -29,7 +32,11 @@ def cut_crops(evidence: Evidence, truth: Mask, random: np.random.Generator) -> T
     return (crops * 255).round().to(torch.uint8)
 
 
-def build_task(training: Tensor, held_out: Tensor, settings: FuseSettings, compute: Compute) -> Task:
+def build_task(
+    training: Tensor, held_out: Tensor, settings: FuseSettings, compute: Compute, *, fruit_size: float | None = None
+) -> Task:
+    """`fruit_size` is their width in the crops."""
+    about = Description(width=settings.width, fruit_size=fruit_size)
     network = FusionNetwork(settings.width)
 
     def batches(seed: int, step: int, rank: int) -> Batch:
@@ -66,7 +73,7 @@ def build_task(training: Tensor, held_out: Tensor, settings: FuseSettings, compu
         module=network,
         objective=objective,
         batches=batches,
-        save=lambda folder: save_model(folder, KIND, {"width": settings.width}, network.state_dict()),
+        save=lambda folder: save_model(folder, KIND, about.model_dump(), network.state_dict()),
         probe=probe,
         score_name="fruit IoU on held-out crops",
         picture=picture,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame
+from vos.io.scaling import shrink
 
 FLOW_PIXELS = 480 * 854
 REACH = 0.1
@@ -31,7 +32,7 @@ class Motion:
         size = np.array(before.shape[1::-1])
         small = np.maximum(np.rint(size * min(1, math.sqrt(FLOW_PIXELS / size.prod()))), LEAST_SIDE).astype(int)
         greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (before, after))
-        first, second = (cv2.resize(grey, small.tolist(), interpolation=cv2.INTER_AREA) for grey in greys)
+        first, second = (shrink(grey, small.tolist()) for grey in greys)
         self._scale, self._size = small / size, size
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         flow.setFinestScale(1 if fine else 2)

@@ -62,7 +62,11 @@ def run_to(
     check_one_video(source, sources, chosen, None)
     _check_summary(folder / SUMMARY)
     model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
-    fuser = WeightedMean(chosen.weight) if fusion is None else NetworkFuser(fusion, model.compute)
+    fuser = (
+        WeightedMean(chosen.weight)
+        if fusion is None
+        else NetworkFuser(fusion, model.compute, fruit_size=model.fruit_size)
+    )
     recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
     recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
     job = _Count(chosen, recipe, folder, overwrite, build_tracker(chosen.tracker()), model, fuser, no_mask)

@@ -55,14 +55,15 @@ def train_fusion(
     def build(compute: Compute) -> Task:
         tracking = RunSettings(preset=settings.preset, encoder=settings.encoder, **shared).tracker()
         tracker = FusedTracker(build_tracker(tracking), model, WeightedMean())
-        crops = list(_crops(clips, tracker, settings, progress))
+        width = min(model.fruit_size, model.description.working_size)  # The frame model sees no finer.
+        crops = list(_crops(clips, tracker, settings, width / model.fruit_size, progress))
         if len(crops) < 2:
             raise VosError("has too few labelled frames in a row", "Label two or more in each clip.", path=dataset)
         # Runs of frames are held out, since neighbours are near copies.
         run = max(1, min(10, len(crops) // HOLD_OUT))
         held = [number // run % HOLD_OUT == 1 for number in range(len(crops))]
         training, held_out = ([c for c, out in zip(crops, held, strict=True) if out == side] for side in (False, True))
-        return build_task(torch.cat(training), torch.cat(held_out), settings, compute)
+        return build_task(torch.cat(training), torch.cat(held_out), settings, compute, fruit_size=width)
 
     inputs = {
         "data": [clip.digest() for clip in clips],
@@ -84,7 +85,7 @@ def _passes(clips: Sequence[Clip], budget: int) -> Iterator[tuple[Clip, range, b
 
 
 def _crops(
-    clips: Sequence[Clip], tracker: FusedTracker, settings: FuseSettings, progress: Progress
+    clips: Sequence[Clip], tracker: FusedTracker, settings: FuseSettings, scale: float, progress: Progress
 ) -> Iterator[Tensor]:
     """Run the pipeline with the weighted mean, and keep what its fuser saw on the labelled frames."""
     passes, random, done = list(_passes(clips, settings.frames)), np.random.default_rng(0), 0
@@ -97,6 +98,6 @@ def _crops(
             truth = clip.labels[index].mask(clip.video.size, instances=True) if index in clip.labels else None
             tracker.step(frame, truth if with_mask and index == frames[0] else None)
             if truth is not None and index != frames[0] and tracker.evidence is not None:
-                yield cut_crops(tracker.evidence, truth, random)
+                yield cut_crops(tracker.evidence, truth, random, scale=scale)
             done += 1
             progress("Making the inputs", min(done, total), total)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
+from vos.io.scaling import shrink
 from vos.io.video import Video
 
 FRAMES = 6
@@ -44,7 +45,7 @@ def working_size(size: tuple[int, int]) -> tuple[int, int]:
 
 def read_clip(video: Video, positions: Sequence[int]) -> Clip:
     size = working_size(video.size)
-    frames = [np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA)) for frame in video.read(positions)]
+    frames = [shrink(frame, size) for frame in video.read(positions)]
     greys = [cv2.pyrDown(cv2.pyrDown(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))).astype(np.float32) for frame in frames]
     moves = [cv2.phaseCorrelate(before, after)[0] for before, after in pairwise(greys)]
     return Clip(frames, 4 * np.nan_to_num(np.cumsum([(0, 0), *moves], axis=0)))

@@ -12,6 +12,7 @@ from vos.core.settings.base import Device, Precision
 from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
+from vos.io.scaling import shrink
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
 from vos.segment.instances import THRESHOLD, FruitMaps
@@ -109,4 +110,4 @@ def rescale(frame: Frame, scale: float) -> Frame:
     if height * width > MAX_PIXELS:
         problem = f"the fruit are so small that a picture would be enlarged to {width}×{height} pixels"
         raise VosError(problem, "Check --fruit-size, or cut the pictures into parts.")
-    return cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    return shrink(frame, (width, height)) if scale < 1 else cv2.resize(frame, (width, height))

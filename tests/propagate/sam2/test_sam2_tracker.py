@@ -46,12 +46,13 @@ def test_a_fruit_that_left_the_picture_costs_nothing(tracker, scene, monkeypatch
     assert not tracker.step(scene({}, 64)[0]).mask.any()
 
 
-def test_a_track_remembers_its_label_and_a_bounded_past():
+@pytest.mark.parametrize(("few", "times"), [(False, [0, 498, 499]), (True, [0, 492, 497, 498, 499])])
+def test_a_track_remembers_its_label_and_a_bounded_past(few, times):
     track = Track(box(0, 0, 9, 9), 0)
     for time in range(500):
-        track.remember(Memory(time, None, None), time)
-    assert [memory.time for memory in track.memories] == [0, 498, 499]
-    assert track.pointers == [0, *range(500 - POINTERS, 500)]
+        track.remember(Memory(time, None, None), time, few=few)
+    assert [memory.time for memory in track.memories] == times
+    assert track.pointers == [0, *range(500 - POINTERS * (len(times) - 2), 500)]
 
 
 def test_a_shared_pixel_goes_to_the_stronger_claim_and_the_loser_is_doubted():

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame
+from vos.io.scaling import shrink
 from vos.propagate.matching.tracks import Track
 
 TILE = 8
@@ -60,8 +61,8 @@ class View(NamedTuple):
     def picture(self, frame: Frame, stride: int) -> Frame:
         """The view at `stride` pixels a cell."""
         crop = frame[self.top : self.bottom, self.left : self.right]
-        how = cv2.INTER_AREA if self.cell.min() > 1.4 * stride else cv2.INTER_LINEAR
-        return np.asarray(cv2.resize(crop, (self.columns * stride, self.rows * stride), interpolation=how))
+        size = self.columns * stride, self.rows * stride
+        return shrink(crop, size) if self.cell.min() > 1.4 * stride else np.asarray(cv2.resize(crop, size))
 
     def centres(self, side: int = 1) -> NDArray[np.float64]:
         """(n, 2) x and y, in the frame's pixels, of each square of `side` cells, row by row."""

@@ -13,6 +13,8 @@ from vos.propagate.sam2.memory import Memory, Recall
 from vos.propagate.sam2.windows import Box, Size, grown, side
 
 OLDER_EVERY, POINTERS, OLDEST_POINTER = 6, 4, 64
+RECENT = 3
+"""How many of the latest frames are remembered where there are few objects to pay for; otherwise one."""
 SHRINK = 0.25
 """How fast the box closes in on the visible part. Slowly, as the rest is often just behind a leaf."""
 NUDGE = 0.3
@@ -33,7 +35,7 @@ class Track:
     pace: float = 0
     """Pixels a frame that it has lately moved against the scene."""
     memories: list[Memory] = field(default_factory=list)
-    """The labelled frame, then at most an older one and the latest."""
+    """The labelled frame, then at most an older one, and the latest."""
     pointers: list[Tensor] = field(default_factory=list)
     """The labelled frame's, then the latest few."""
 
@@ -72,10 +74,11 @@ class Track:
         overhang = np.minimum(box[:2] - self.box[:2], 0) + np.maximum(box[2:] - self.box[2:], 0)
         self.box = self.box + np.tile(NUDGE * overhang, 2)
 
-    def remember(self, memory: Memory, pointer: Tensor) -> None:
-        older = [kept for kept in self.memories[1:] if kept.time % OLDER_EVERY == 0]
-        self.memories = [*self.memories[:1], *older[-1:], memory]
-        self.pointers = [*self.pointers[:1], *[*self.pointers[1:], pointer][-POINTERS:]]
+    def remember(self, memory: Memory, pointer: Tensor, *, few: bool) -> None:
+        recent, later = RECENT if few else 1, [*self.memories[1:], memory]
+        older = [kept for kept in later[:-recent] if kept.time % OLDER_EVERY == 0]
+        self.memories = [*self.memories[:1], *older[-1:], *later[-recent:]]
+        self.pointers = [*self.pointers[:1], *[*self.pointers[1:], pointer][-POINTERS * recent :]]
 
     def recall(self, time: int) -> Recall:
         # Ages leave out the frames on which it was hidden: the model is told to find it as it last looked.

@@ -20,6 +20,7 @@ from vos.propagate.sam2.memory import Memory, attend, cell_offsets, memorise
 from vos.propagate.sam2.result import Result
 from vos.propagate.sam2.track import Track
 from vos.propagate.sam2.windows import (
+    FEW,
     LABEL_MARGIN,
     MEMORY_MARGIN,
     Box,
@@ -30,8 +31,6 @@ from vos.propagate.sam2.windows import (
 )
 
 FORMAT = 1
-FEW = 8
-"""More objects than this are a crowd of look-alikes, in which a match far away is more likely wrong than right."""
 OWN_FLOW_PIXELS = 1500
 """On less of an object than this, the flow is as likely that of the leaf beside it."""
 
@@ -96,6 +95,10 @@ class Sam2Tracker:
         self._result = Result.from_state(state["result"], self._compute)
         self._tracks = {key: Track.from_state(track, self._compute) for key, track in state["tracks"].items()}
 
+    @property
+    def _few(self) -> bool:
+        return len(self._tracks) <= FEW
+
     def _encode(self, view: Window) -> Features:
         if self._features is None or view != self._view:
             self._view, self._features = view, encode(self._model, self._compute, self._frame, view)
@@ -104,14 +107,15 @@ class Sam2Tracker:
     def _search(self) -> None:
         """Find the objects in the latest frame."""
         time, size = self._time, self._size
-        roams = {key: track.roam(time, size) * (len(self._tracks) <= FEW) for key, track in self._tracks.items()}
+        roams = {key: track.roam(time, size) * self._few for key, track in self._tracks.items()}
         due = {key: track for key, track in self._tracks.items() if track.is_due(time, size, roams[key])}
         if not due:
             return
         slacks = {key: track.drift(time, size) + roams[key] for key, track in due.items()}
-        view = choose_view(size, [track.box for track in due.values()], list(slacks.values()))
+        view = choose_view(size, [track.box for track in due.values()], list(slacks.values()), few=self._few)
         features = self._encode(view)
-        windows = {key: view.around(track.box, search_margin(len(due)), slacks[key]) for key, track in due.items()}
+        margin = search_margin(len(due), few=self._few)
+        windows = {key: view.around(track.box, margin, slacks[key]) for key, track in due.items()}
         claims, pointers = [], {}
         for keys in batches(windows):
             batch = [windows[key] for key in keys]
@@ -140,13 +144,13 @@ class Sam2Tracker:
                 self._tracks[key].see(box, self._time)
             found[key] = box
         if found:
-            self._memorise(found, search_margin(len(visible)))
+            self._memorise(found, search_margin(len(visible), few=self._few))
         return found
 
     def _memorise(self, found: dict[int, Box], margin: float) -> None:
         tracks, view, device = {key: self._tracks[key] for key in found}, self._view, self._compute.device
         if view is None or not all(map(view.holds, found.values())):
-            view = choose_view(self._size, [track.box for track in tracks.values()], [0] * len(tracks))
+            view = choose_view(self._size, [track.box for track in tracks.values()], [0] * len(tracks), few=self._few)
         features = self._encode(view)
         windows = {
             key: view.around(track.box, margin + (MEMORY_MARGIN if track.memories else LABEL_MARGIN))
@@ -161,7 +165,9 @@ class Sam2Tracker:
                     (read,) = decode(self._model, features, [windows[key]], crops[row, None], masks=masks[row, None])
                     pointer = read.pointers[read.quality.argmax()].clone()
                 track.remember(
-                    Memory(self._time, cells.clone(), cell_offsets(windows[key], track.box, device)), pointer
+                    Memory(self._time, cells.clone(), cell_offsets(windows[key], track.box, device)),
+                    pointer,
+                    few=self._few,
                 )
 
     def _follow(self, motion: Motion, found: dict[int, Box]) -> None:

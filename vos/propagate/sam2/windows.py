@@ -16,8 +16,10 @@ OBJECT_CELLS = 8.0
 """Cells wanted across the smaller objects."""
 LEAST_OBJECT_CELLS = 1.5
 """Rather than let them have fewer, the view may grow from `VIEW_CELLS` to `MOST_VIEW_CELLS`."""
-FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 1900, 5300, 16000
+FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 3000, 5300, 16000
 """The least detail, in cells that the whole frame would have; the usual budget; and the most."""
+FEW = 8
+"""More objects than this are a crowd of look-alikes: each must be cheap, and a match far away is likely wrong."""
 LEAST_CELL = 4
 """Enlarging a frame more than four times shows nothing new."""
 LEAST_MARGIN, MOST_MARGIN, MARGIN_SHARE = 1.5, 5.0, 0.1
@@ -80,9 +82,9 @@ def whole_frame(size: Size, cell: int) -> Window:
     return Window(0, 0, 2 * math.ceil(size[0] / cell / 2), 2 * math.ceil(size[1] / cell / 2), cell)
 
 
-def search_margin(objects: int) -> float:
-    """Cells round an object that are searched: wide where there are few objects to pay for."""
-    return float(np.clip(7 / math.sqrt(objects), LEAST_MARGIN, MOST_MARGIN))
+def search_margin(objects: int, *, few: bool) -> float:
+    """Cells searched round each of the `objects` in sight: wide where there are not many to pay for."""
+    return float(np.clip(7 / math.sqrt(objects), LEAST_MARGIN, MOST_MARGIN)) * (1.8 if few else 1)
 
 
 def cell_for(area: float, cells: float) -> int:
@@ -90,12 +92,14 @@ def cell_for(area: float, cells: float) -> int:
     return max(LEAST_CELL, math.ceil(math.sqrt(area / cells)))
 
 
-def choose_view(size: Size, boxes: Sequence[Box], slacks: Sequence[float], cells: int = VIEW_CELLS) -> Window:
+def choose_view(
+    size: Size, boxes: Sequence[Box], slacks: Sequence[float], cells: int = VIEW_CELLS, *, few: bool = False
+) -> Window:
     """The region to encode: as fine as the smaller objects need and the budget allows, and no wider than they lie."""
     small = float(np.percentile([math.sqrt(np.prod(box[2:] - box[:2])) for box in boxes], 25))
     coarsest = cell_for(size[0] * size[1], FRAME_CELLS)
     cell = int(np.clip(round(small / OBJECT_CELLS), LEAST_CELL, coarsest))
-    margin = search_margin(len(boxes)) + MEMORY_MARGIN
+    margin = search_margin(len(boxes), few=few) + MEMORY_MARGIN
     while True:
         frame = whole_frame(size, cell)
         view = _hull([frame.around(box, margin, slack) for box, slack in zip(boxes, slacks, strict=True)], frame)
