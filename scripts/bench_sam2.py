@@ -36,7 +36,9 @@ def speed(*datasets: str, device: str = "auto") -> None:
     """
     clips = {name: _clips(name) for name in datasets}
     frames, mask = _start(clips[datasets[0]][0])
-    one, three = (_seconds(_stock(frames, mask, objects, Compute.choose(device, "bf16"))) for objects in (1, 3))
+    compute = Compute.choose(device, "bf16")
+    # The first pass only warms up.
+    _, one, three = (_seconds(_stock(frames, mask, objects, compute)) for objects in (1, 1, 3))
     each = (three - one) / 2
     print(f"stock: {one:.2f} s for 1 object, {three:.2f} s for 3, so {one - each:.2f} s + {each:.2f} s an object")
     for name in datasets:

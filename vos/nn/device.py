@@ -1,9 +1,12 @@
 """Where and at what precision networks run."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
@@ -29,6 +32,14 @@ class Compute:
     def image(self, frame: Frame) -> torch.Tensor:
         """(H, W, 3) bytes to (1, 3, H, W) floats in [0, 1], channels last."""
         return torch.from_numpy(frame.copy()).to(self.device)[None].permute(0, 3, 1, 2).float().div_(255)
+
+
+@contextmanager
+def changing_shapes() -> Iterator[None]:
+    """Leave cuDNN out. It plans anew for each shape, which takes longer than small inputs take to run."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with torch.backends.cudnn.flags(enabled=False), sdpa_kernel(others):
+        yield
 
 
 def _device(name: Device) -> torch.device:

@@ -10,7 +10,7 @@ from scipy.special import expit
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame, Mask, Prediction
-from vos.nn.device import Compute
+from vos.nn.device import Compute, changing_shapes
 from vos.nn.motion import FLOW_PIXELS, Motion
 from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.claims import Claim, share_out
@@ -57,6 +57,7 @@ class Sam2Tracker:
         self._features: Features | None = None
 
     @torch.inference_mode()
+    @changing_shapes()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         found = self._commit()
         if self._tracks:

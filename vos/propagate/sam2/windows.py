@@ -16,7 +16,7 @@ OBJECT_CELLS = 8.0
 """Cells wanted across the smaller objects."""
 LEAST_OBJECT_CELLS = 1.5
 """Rather than let them have fewer, the view may grow from `VIEW_CELLS` to `MOST_VIEW_CELLS`."""
-FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 3000, 5300, 16000
+FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 4096, 5300, 16000
 """The least detail, in cells that the whole frame would have; the usual budget; and the most."""
 FEW = 8
 """More objects than this are a crowd of look-alikes: each must be cheap, and a match far away is likely wrong."""
