@@ -69,3 +69,12 @@ def test_the_history_averages_a_steady_place_and_forgets_one_that_a_leaf_covers(
     history = advance(begin(nothing + 1), Motion(covered, FOLIAGE), FOLIAGE, covered, nothing)
     assert history[60, 50, 0] == pytest.approx(0.8, abs=0.01)
     assert history[60, 230, 0] < 0.01
+
+
+def test_a_state_stored_by_the_first_release_goes_on():
+    identities = Identities(20)
+    identities.load_state_dict({"next": 9, "fruit": {5: (110.0, 60.0, 12, 3)}})
+    mask, _ = identities.assign(squares(id1=102, id2=20), squares(), SCENE)
+    assert mask[60, [110, 30]].tolist() == [5, 9]
+    half = np.ones((60, 150, 2), np.float32)
+    assert advance(half, Motion(FOLIAGE, FOLIAGE), FOLIAGE, FOLIAGE, np.ones((120, 300), np.float32)).min() == 1

@@ -1,7 +1,7 @@
 """A video's predictions on disk: one mask a frame, with each object's confidence in the PNG's notes."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from vos.core.types import Prediction
@@ -22,6 +22,9 @@ class PredictionFolder:
 
     def missing(self) -> set[int]:
         return {index for index, path in enumerate(self.paths) if not path.exists()}
+
+    def rewind(self, pending: Collection[int]) -> None:
+        """Hear which frames will be tracked next. Here a mask that exists is final, and stays."""
 
     def save(self, prediction: Prediction) -> None:
         confidence = {int(key): round(float(value), 3) for key, value in prediction.confidence.items()}

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from vos.core.types import Prediction, Progress
+from vos.core.types import Mask, Prediction, Progress
 from vos.io.atomic import write_text
 from vos.io.background import read_ahead
 from vos.io.masks import MAX_ID
@@ -39,14 +40,28 @@ class RawMasks(PredictionFolder):
         super().__init__(folder, frame_names)
         self._record = folder / "renamed.json"
         self._renamed: list[list[int]] = json.loads(self._record.read_bytes()) if self._record.exists() else []
-        self._ids = np.arange(MAX_ID + 1, dtype=np.uint16)
-        for old, new in self._renamed:
-            self._ids[self._ids == old] = new
+        """The old id, the new one, and how many frames had been tracked."""
 
-    def rename(self, old: int, new: int) -> None:
-        self._renamed.append([old, new])
-        self._ids[self._ids == old] = new
-        write_text(self._record, json.dumps(self._renamed))
+    def rename(self, old: int, new: int, steps: int) -> None:
+        self._keep([*self._renamed, [old, new, steps]])
+
+    def rewind(self, pending: Collection[int]) -> None:
+        """Frames that are tracked again may get other ids, as on a GPU, so nothing of the first try may stay."""
+        for index in pending:
+            self.paths[index].unlink(missing_ok=True)
+        self._keep([entry for entry in self._renamed if max(entry[2:], default=0) <= len(self) - len(pending)])
+
+    def _keep(self, renamed: list[list[int]]) -> None:
+        self._renamed = renamed
+        write_text(self._record, json.dumps(renamed))
+
+    @cached_property
+    def _ids(self) -> Mask:
+        """Read once tracking is over."""
+        ids = np.arange(MAX_ID + 1, dtype=np.uint16)
+        for old, new, *_ in self._renamed:
+            ids[ids == old] = new
+        return ids
 
     def load(self, index: int) -> Prediction:
         found, ids = super().load(index), self._ids

@@ -27,7 +27,7 @@ class FusedTracker:
     """Implements `Tracker`, and needs no mask: it also starts the fruit that the frame model finds.
 
     New fruit are numbered from `first_id`, which must be above the ids of the masks that will be given.
-    `on_rename` hears the old id and the new when a given mask names a fruit that had already been found.
+    `on_rename` hears the old id, the new one and the number of steps so far, when a fruit turns out to have two.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class FusedTracker:
         fuser: Fuser,
         *,
         first_id: int = 1,
-        on_rename: Callable[[int, int], None] = lambda old, new: None,
+        on_rename: Callable[[int, int, int], None] = lambda old, new, steps: None,
     ) -> None:
         self._on_rename = on_rename
         # A network is trained on the mean's feedback. Fed its own, it comes to believe its own mistakes.
@@ -128,7 +128,7 @@ class FusedTracker:
 
     def _rename(self, old: int, new: int) -> None:
         self.remove([old])
-        self._on_rename(old, new)
+        self._on_rename(old, new, self._steps)
 
     def _note(self, mask: Mask) -> None:
         if lost := self._identities.note(mask, self._scene):

@@ -31,7 +31,8 @@ def track_video(
     schedule = Schedule(tracker, video, plan, scratch / "spool")
     checkpoint = scratch / "checkpoint.pt"
     pending = _resume(schedule, checkpoint, missing) or set(range(len(video)))
-    saved = time.monotonic()
+    masks.rewind(pending)
+    missing, saved = masks.missing(), time.monotonic()
     with write_behind() as writer, closing(schedule.run()) as steps:
         for prediction in steps:
             if prediction is not None:

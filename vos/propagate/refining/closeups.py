@@ -68,10 +68,8 @@ class Closeups:
             side = round(max(ROOM * typical, 1.5 * max(region.width, region.height), LEAST_CELLS * cell))
             if region.id in ids and side <= MOST_CELLS * cell:
                 square = Square.around(np.array([region.left + region.width / 2, region.top + region.height / 2]), side)
-                picture, masks = (
-                    square.enlarge(frame[square.pixels], cv2.BORDER_REPLICATE),
-                    square.masks(mask, region.id),
-                )
+                picture = square.enlarge(frame[square.pixels], cv2.BORDER_REPLICATE)
+                masks = square.masks(mask, region.id)
                 first = np.dstack([picture * (masks[..., 2:] > 0), masks[..., :2]])
                 flat = np.zeros((CELLS, CELLS, 2), np.float32)
                 self._subjects[region.id] = _Subject(square.centre, side, first, texture(picture), masks[..., 0], flat)
@@ -144,9 +142,8 @@ def _colour_chances(frame: Frame, mask: Mask) -> Bytes:
     step = max(1, round(math.sqrt(mask.size / 100_000)))
     counts = []
     for pixels in frame[mask > 0], frame[::step, ::step][mask[::step, ::step] == 0]:
-        exposures = np.concatenate(
-            [(pixels * gain).clip(max=255).astype(np.uint8) for gain in (0.8, 0.9, 1.0, 1.1, 1.25)]
-        )
+        sample = pixels[:: 1 + len(pixels) // 400_000]
+        exposures = np.multiply.outer([0.8, 0.9, 1.0, 1.1, 1.25], sample).clip(max=255).astype(np.uint8).reshape(-1, 3)
         shares = np.bincount(_shade(exposures), minlength=SHADES**3) / max(len(exposures), 1)
         counts.append(gaussian_filter(shares.reshape([SHADES] * 3), 0.6).ravel() + 1e-6)
     return np.asarray(255 * counts[0] / (counts[0] + 4 * counts[1]), np.uint8)
