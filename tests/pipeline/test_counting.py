@@ -139,3 +139,12 @@ def test_fusion_trains_on_sparse_labels_warns_of_seen_clips_and_runs(tmp_path, c
     assert "was trained on orchard-1" in capsys.readouterr().out
     assert main(["run", data, "--split", "val", "--segmenter", "m", "--fusion", run, "--no-mask", "--out", out]) == 0
     assert vos.evaluate(data, out, split="val", foreground=True).pixels.iou > 0.5
+
+
+def test_fusion_refuses_extracted_frames_without_their_video(row, tmp_path):
+    for frame in vos.extract_frames(row, tmp_path / "data", every=6):
+        vos.write_mask(frame.with_name(f"{frame.stem}_mask.png"), np.eye(*SIZE, dtype=np.uint8))
+    with pytest.raises(vos.VosError, match=r"one in 6 .* Copy the video into"):
+        vos.train_fusion(tmp_path / "data", tmp_path / "run", segmenter="m")
+    shutil.copy(row, tmp_path / "data")
+    assert vos.train_fusion(tmp_path / "data", tmp_path / "run", segmenter="m", steps=1, probes=1).steps == 1

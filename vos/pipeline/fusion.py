@@ -46,6 +46,8 @@ def train_fusion(
     shared = settings.model_dump(include={"device", "precision", "fruit_size"})
     model = FrameModel(segmenter, **shared)
     clips = [clip for clip in Dataset(dataset, split, classes=settings.classes).sequences if len(clip.labels) > 1]
+    for clip in clips:
+        clip.require_motion()
     for labels in (labels for clip in clips for labels in clip.labels.values()):
         if not labels.has_outlines:
             raise VosError("has points or boxes, not outlines", "Fusion learns from masks.", path=labels.source)

@@ -78,6 +78,8 @@ class LabelledProbe:
     def __init__(self, dataset: PathArg, split: str | None, settings: PropagateSettings) -> None:
         self._settings = settings
         self._clips = [clip for clip in Dataset(dataset, split).sequences if len(clip.labels) > 2][:LABELLED_CLIPS]
+        for clip in self._clips:
+            clip.require_motion()
         if not self._clips:
             raise VosError("has no clip with three labelled frames", "Label more, or leave out --probe.", path=dataset)
 

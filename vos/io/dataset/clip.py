@@ -11,6 +11,7 @@ from vos.io.dataset.frames import place_labels
 from vos.io.digest import digest_files
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.read import OnFault, stop
+from vos.io.output import STATE, SequenceOutput
 
 if TYPE_CHECKING:
     from vos.io.video import Video
@@ -66,6 +67,14 @@ class Clip:
             self.source.stem if self.is_video_file else self.name,
             self.on_fault,
         )
+
+    def require_motion(self) -> None:
+        """Refuse the few frames that `vos frames` saved, which would pass for a very jerky video."""
+        if not self.is_video_file and (self.source.parent / STATE).is_dir():
+            recipe = SequenceOutput(self.source.parent, self.source.name).read_record()["recipe"] or {}
+            if recipe.get("command") == "frames" and recipe["every"] > 1:
+                problem = f"holds only one in {recipe['every']} of its video's frames, and this needs them all"
+                raise VosError(problem, f"Copy the video into {self.source.parent}.", path=self.source)
 
     def digest(self) -> str:
         """Identifies the frames and their labels by content."""
