@@ -71,7 +71,7 @@ class Clip:
     def require_motion(self) -> None:
         """Refuse the few frames that `vos frames` saved, which would pass for a very jerky video."""
         if not self.is_video_file and (self.source.parent / STATE).is_dir():
-            recipe = SequenceOutput(self.source.parent, self.source.name).read_record()["recipe"] or {}
+            recipe = SequenceOutput(self.source.parent, self.source.name).read_record()["recipe"]
             if recipe.get("command") == "frames" and recipe["every"] > 1:
                 problem = f"holds only one in {recipe['every']} of its video's frames, and this needs them all"
                 raise VosError(problem, f"Copy the video into {self.source.parent}.", path=self.source)
