@@ -69,6 +69,5 @@ class Motion:
         places[..., 0] += np.arange(size[0], dtype=np.float32)
         places[..., 1] += np.arange(size[1], dtype=np.float32)[:, None]
         inside = cv2.inRange(places, (-0.5, -0.5), (size[0] - 0.5, size[1] - 0.5)) > 0
-        return [
-            cv2.remap(each, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in maps
-        ], inside
+        pulled = [cv2.remap(each, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in maps]
+        return pulled, inside

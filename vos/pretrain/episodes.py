@@ -24,7 +24,7 @@ BLOBS = 0.7
 SWINGING = 0.3
 """How often the drawn fruit move apart from the scene."""
 SLOPPINESS = 0.8
-"""By about how many pixels the masks miss the outlines, as people's do."""
+"""By about how many pixels the masks miss the outlines, as drawn ones do."""
 UNLABELLED = 0.07
 """The share of the objects that get no mask, as fruit that come into view later have none."""
 LEAST_AREA = 30
