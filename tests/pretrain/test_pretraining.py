@@ -51,16 +51,15 @@ def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path, object
 
 
 def test_the_outline_cycle_improves_masks_that_it_never_saw(footage, tmp_path, monkeypatch):
-    monkeypatch.setattr(outlines, "STEPS_AN_EPISODE", 40)
-    summary = vos.pretrain_encoder(footage / "row.mp4", tmp_path, steps=160, batch=8, head=16, probes=1, least_gain=-99)
-    assert summary.best_score > summary.first_score
+    monkeypatch.setattr(outlines, "STEPS_AN_EPISODE", 60)
+    vos.pretrain_encoder(footage / "row.mp4", tmp_path, steps=600, batch=8, head=16, probes=1, least_gain=-99)
     frames, truths = zip(*orchard_clip(frames=8, size=(256, 320), fruit=20, seed=5), strict=True)
     scores = []
     for encoder in None, tmp_path:
         tracker = vos.Propagator(encoder=encoder, settings=PropagateSettings(pixels=256 * 320))
         masks = [tracker.step(frame, None if time else truths[0]).mask for time, frame in enumerate(frames)]
         scores.append(vos.evaluate({"row": truths}, {"row": masks}).jf)
-    assert scores[1] > scores[0]
+    assert scores[1] > scores[0] + 0.01
 
 
 def test_a_stopped_outline_cycle_resumes_to_the_same_weights(footage, tmp_path, monkeypatch):
