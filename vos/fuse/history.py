@@ -1,7 +1,6 @@
 """What earlier frames said about each place, carried along by the motion."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -21,7 +20,8 @@ History = NDArray[np.float32]
 
 def begin(static: Probability) -> History:
     scale = min(1.0, math.sqrt(FLOW_PIXELS / static.size))
-    return _fresh(static, [max(1, round(side * scale)) for side in static.shape[::-1]])
+    fresh = shrink(static, [max(1, round(side * scale)) for side in static.shape[::-1]])
+    return np.dstack([fresh, np.zeros_like(fresh)])
 
 
 def advance(history: History, back: Motion, before: Frame, frame: Frame, static: Probability) -> History:
@@ -31,13 +31,8 @@ def advance(history: History, back: Motion, before: Frame, frame: Frame, static:
     (carried, seen), inside = back.pull(history, then)
     change = cv2.boxFilter(cv2.transform(cv2.absdiff(seen, now), np.full((1, 3), 1 / 3)), cv2.CV_32F, (5, 5))
     kept = inside * np.float32(1 - FORGETTING) / (1 + np.square(np.square(change / MISMATCH)))
-    fresh = _fresh(static, size)[..., 0]
+    fresh = shrink(static, size)
     return np.dstack([fresh + kept * (carried[..., 0] - fresh), carried[..., 1] * inside])
-
-
-def _fresh(static: Probability, size: Sequence[int]) -> History:
-    now = shrink(static, size)
-    return np.dstack([now, np.zeros_like(now)])
 
 
 def gather(frame: Frame, static: Probability, history: History, tracked: Prediction) -> Evidence:
