@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
 from vos.core.types import Frame
+from vos.nn.allocator import keep_freed_memory
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Compute:
 
     @classmethod
     def choose(cls, device: Device = "auto", precision: Precision = "auto") -> "Compute":
+        keep_freed_memory()
         place = _device(device)
         reduced = precision == "bf16" or (precision == "auto" and _bf16_is_faster(place))
         return cls(place, torch.bfloat16 if reduced else torch.float32)
