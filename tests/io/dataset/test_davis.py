@@ -77,8 +77,17 @@ def test_other_folders_by_argument(davis, put):
         Dataset(root, resolution="4k")
 
 
-def test_masks_without_frames(put, tmp_path):
-    put("Annotations/480p/bear/00000.png", MASK), put("Annotations/480p/bear/00001.png", "not opened")
+def test_folders_in_another_spelling(put, tmp_path):
+    put("jpegimages/480P/Row é/00000.JPG"), put("ANNOTATIONS/480p/row e\u0301/00000.PNG", MASK)
+    put("imagesets/480P/Val.TXT", "Row é")
+    (clip,) = Dataset(tmp_path, "val", resolution="480p").sequences
+    assert (clip.name, len(clip.video)) == ("Row é", 1)
+    assert np.array_equal(clip.labels[0].mask((30, 40)), MASK > 0)
+
+
+@pytest.mark.parametrize("top", ["Annotations", "annotations"])
+def test_masks_without_frames(put, tmp_path, top):
+    put(f"{top}/480p/bear/00000.png", MASK), put(f"{top}/480p/bear/00001.png", "not opened")
     (clip,) = Dataset(tmp_path).sequences
     assert clip.frame_names == ["00000", "00001"] and np.array_equal(clip.labels[0].mask((30, 40)), MASK)
     with pytest.raises(VosError, match="no frames"):

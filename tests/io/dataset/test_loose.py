@@ -136,6 +136,7 @@ LAYOUTS = {
         "train.txt": "C:\\x\\A.JPG",
         "sets/val.txt": "b",
     },
+    "tabs": {"a.jpg": None, "b.jpg": None, "Train.TSV": "image\tx\ty\na\t1\t2", "Val.tsv": "image\tx\ty\nb\t1\t2"},
     "tables": {
         "a.jpg": None,
         "c.jpg": None,

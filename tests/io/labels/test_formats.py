@@ -201,11 +201,19 @@ def test_cvat_tracks_over_pictures_count_the_pictures(put):
     )
     with pytest.raises(VosError, match="does not name them"):
         read_labels(file)
-    put("images/00000.jpg"), put("images/00005.jpg")
+    put("Images/00000.jpg"), put("Images/00005.jpg")
     assert [(labels.name, labels.frame) for labels in read_labels(file)] == [("00005", None)]
 
 
-@pytest.mark.parametrize(("name", "text"), [("classes.txt", "Apple\npear\n"), ("data.yaml", "names: [Apple, pear]")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("classes.txt", "Apple\npear\n"),
+        ("Classes.TXT", "\ufeffApple \r\n\r\npear"),
+        ("data.yaml", "names: [Apple, pear]"),
+        ("DATA.YAML", "Names: Apple, pear"),
+    ],
+)
 def test_classes_by_name(put, tmp_path, name, text):
     put(name, text), put("images/train/a.jpg")
     put("labels/train/a.txt", "0 0.2 0.35 0.2 0.3\n1 0.8 0.8 0.1 0.1\n")

@@ -64,6 +64,7 @@ def test_oriented_boxes_are_boxes(put, end):
     [
         ("data.yaml", "kpt_shape: [1, 2]", False),
         ("data.yaml", "task: segment", True),
+        ("Data.YML", "Task: Segment", True),
         ("b.txt", f"{BOX} 0.61 0.42", False),
         ("b.txt", RING, True),
     ],

@@ -8,28 +8,24 @@ from vos.io.dataset.clip import Clip
 from vos.io.dataset.splits import choose_listed
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files, subfolders
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import fold, listed
+from vos.io.labels.names import fold, listed, subfolder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.read import OnFault
 
 FRAMES, MASKS, UNSUPERVISED_MASKS = "JPEGImages", "Annotations", "Annotations_unsupervised"
 
 
-def _child(folder: Path, name: str) -> Path:
-    return next((path for path in subfolders(folder) if fold(path.name) == fold(name)), folder / name)
-
-
 def is_davis(root: Path) -> bool:
-    tops = [name for name in (FRAMES, MASKS, UNSUPERVISED_MASKS, "ImageSets") if subfolders(_child(root, name))]
+    tops = [name for name in (FRAMES, MASKS, UNSUPERVISED_MASKS, "ImageSets") if subfolders(subfolder(root, name))]
     if len(tops) != 1 or tops == ["ImageSets"]:  # Pascal VOC has the same folders, with files directly inside.
         return len(tops) > 1
     # Beside videos or other folders, `Annotations` is any data set's name for its labels.
-    return [entry.name for entry in list_entries(root) if entry.suffix.lower() not in (".md", ".txt")] == tops
+    return sum(entry.suffix.lower() not in (".md", ".txt") for entry in list_entries(root)) == 1
 
 
 def davis_splits(root: Path) -> dict[str, Path]:
     """Split files as `val` and as `2016/val`. A bare name means the latest year's."""
-    sets = _child(root, "ImageSets")
+    sets = subfolder(root, "ImageSets")
     splits = {}
     for folder in [sets, *sorted(subfolders(sets), key=lambda path: path.name.isdigit())] if sets.is_dir() else []:
         for file in list_files(folder, {".txt"}):
@@ -40,19 +36,22 @@ def davis_splits(root: Path) -> dict[str, Path]:
 def davis_clips(
     root: Path, split_file: Path | None, resolution: str | None, unsupervised: bool, on_fault: OnFault
 ) -> list[Clip]:
-    masks = _child(root, MASKS)
-    if unsupervised and _child(root, UNSUPERVISED_MASKS).is_dir():
-        masks = _child(root, UNSUPERVISED_MASKS)
-    frames = _child(root, FRAMES)
+    masks = subfolder(root, MASKS)
+    if unsupervised and subfolder(root, UNSUPERVISED_MASKS).is_dir():
+        masks = subfolder(root, UNSUPERVISED_MASKS)
+    frames = subfolder(root, FRAMES)
     if level := _resolution(root, [masks, frames], resolution):
-        masks, frames = masks / level, frames / level
-    names = sorted({folder.name for folder in subfolders(frames) + subfolders(masks)})
+        masks, frames = subfolder(masks, level), subfolder(frames, level)
+    # A sequence has its frames' name, where its two folders spell it differently.
+    names = [folder.name for folder in subfolders(frames)]
+    framed = set(map(fold, names))
+    names = sorted(names + [folder.name for folder in subfolders(masks) if fold(folder.name) not in framed])
     if split_file is not None:
         names = choose_listed(split_file, names, on_fault)
     # The 2016 splits of the 2017 download share its masks, and score all their objects as one.
-    merged = split_file is not None and split_file.parent.name in {"2016", "480p", "1080p"}
+    merged = split_file is not None and fold(split_file.parent.name) in {"2016", "480p", "1080p"}
     return [
-        Clip(name, frames / name, partial(_masks, masks / name, merged), partial(_files, frames / name), on_fault)
+        Clip(name, frames / name, partial(_masks, masks, name, merged), partial(_files, frames / name), on_fault)
         for name in names
     ]
 
@@ -60,12 +59,12 @@ def davis_clips(
 def _resolution(root: Path, tops: list[Path], wanted: str | None) -> str | None:
     """The folder between `JPEGImages` and the sequences. YouTube-VOS and MOSE have none."""
     levels = [
-        folder.name
+        fold(folder.name)
         for top in tops
         for folder in subfolders(top)
         if any(path.is_dir() for path in folder.glob("[!._]*"))
     ]
-    if wanted is not None and wanted not in levels:
+    if wanted is not None and fold(wanted) not in levels:
         raise VosError(f"has no resolution '{wanted}'", f"Use one of: {listed(sorted(set(levels)))}.", path=root)
     return wanted or max(levels, key=lambda level: (levels.count(level), level == "480p"), default=None)
 
@@ -74,5 +73,5 @@ def _files(folder: Path) -> list[Path]:
     return list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else []
 
 
-def _masks(folder: Path, merged: bool) -> list[ImageLabels]:
-    return [MaskLabels(name=file.stem, source=file, merged=merged) for file in _files(folder)]
+def _masks(masks: Path, sequence: str, merged: bool) -> list[ImageLabels]:
+    return [MaskLabels(name=file.stem, source=file, merged=merged) for file in _files(subfolder(masks, sequence))]

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.io.images import subfolders
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
-from vos.io.labels.names import fold, frame_number, listed
+from vos.io.labels.names import fold, frame_number, listed, subfolder
 from vos.io.labels.read import OnFault, stop
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None
     """
     path = Path(path)
     if path.is_dir():
-        path = next((folder for folder in subfolders(path) if fold(folder.name) == fold(video.name)), path)
+        path = own if (own := subfolder(path, video.name)).is_dir() else path
     found = read_labels(path, classes=classes)
     found = [labels for labels in found if fold(video.name) in video_hints(labels)] or found
     first = found[0]

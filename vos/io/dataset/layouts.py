@@ -9,7 +9,7 @@ from vos.core.types import PathArg
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.davis import davis_clips, davis_splits, is_davis
 from vos.io.dataset.loose import LooseLayout
-from vos.io.labels.formats import read_drawn
+from vos.io.labels.formats import TextReader
 from vos.io.labels.names import fold, listed, source_of
 from vos.io.labels.read import OnFault, no_classes, stop
 from vos.io.labels.tree import scan
@@ -73,11 +73,16 @@ def is_dataset(path: PathArg) -> bool:
     if not path.is_dir() or is_davis(path):
         return path.is_dir()
     tree = scan(path)
-    return bool(tree.videos or tree.pictures) and (bool(tree.masks) or any(map(_holds_labels, tree.texts)))
+    return bool(tree.videos or tree.pictures) and (bool(tree.masks) or _hold_labels(tree.texts))
 
 
-def _holds_labels(file: Path) -> bool:
-    try:
-        return any(labels.shapes for labels in read_drawn(file) or ())
-    except VosError:
-        return file.suffix.lower() != ".txt"  # So that the fault is shown, and the labels are not passed over.
+def _hold_labels(files: list[Path]) -> bool:
+    reader = TextReader()
+    for file in files:
+        try:
+            if any(labels.shapes for labels in reader.read(file) or ()):
+                return True
+        except VosError:
+            if file.suffix.lower() != ".txt":  # So that the fault is shown, and the labels are not passed over.
+                return True
+    return False

@@ -17,7 +17,7 @@ from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS
 from vos.io.labels.names import fold, frame_number, listed
 from vos.io.labels.read import OnFault, read_tree
-from vos.io.labels.tree import Tree, scan, sort_images
+from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
 
 _SPLIT = re.compile(r"(?:.*[-_])?(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_.][a-z.]+)?")
 _FOLDER_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_](?:images|labels|masks))?")
@@ -114,7 +114,7 @@ class LooseLayout:
                 map(split_named, file.parent.relative_to(self.root).parts if inside else ())
             )
         stem = fold(file.stem)
-        if file.suffix.lower() not in (".json", ".xml", ".csv", ".txt") or stem in self._stems:
+        if file.suffix.lower() not in TEXT_SUFFIXES or stem in self._stems:
             return self._folder_splits[file.parent]
         match = _SPLIT.fullmatch(stem) if file.suffix.lower() != ".txt" else None
         return self._folder_splits[file.parent] | {match[1] if match else stem}

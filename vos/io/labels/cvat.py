@@ -9,6 +9,7 @@ from defusedxml.ElementTree import fromstring
 from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
+from vos.io.labels.names import subfolder
 from vos.io.labels.patch import Patch
 from vos.io.labels.runs import decode_runs
 from vos.io.labels.shapes import Shape, coordinates, ellipse, id_in, rectangle, whole
@@ -69,7 +70,7 @@ def _tracks(root: Element, source: Path) -> dict[int, list[Shape]]:
 
 def _task_pictures(root: Element, source: Path) -> list[str]:
     """In a task made of pictures, a track's frame 1 is the second picture, and not the video's second frame."""
-    for folder in (source.parent / "images", source.parent, source.with_suffix("")):
+    for folder in (subfolder(source.parent, "images"), source.parent, subfolder(source.parent, source.stem)):
         pictures = list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else []
         if pictures and len(pictures) == whole(_meta(root, "size") or len(pictures)):
             return [picture.relative_to(source.parent).as_posix() for picture in pictures]

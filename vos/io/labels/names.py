@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
+
+from vos.io.images import subfolders
 
 PICTURE_FOLDERS = ("images", "jpegimages", "frames", "photos", "pictures", "imgs", "img")
 
@@ -18,6 +21,13 @@ _VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)00?\d{4})", re.IGNOR
 def fold(name: str) -> str:
     """A name as it is compared: macOS stores accents apart from their letters, and Windows ignores case."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def subfolder(folder: Path, name: str) -> Path:
+    """`folder / name`, as it is spelled on disk."""
+    if (folder / name).is_dir():
+        return folder / name
+    return next((path for path in subfolders(folder) if fold(path.name) == fold(name)), folder / name)
 
 
 def without_mask_word(name: str) -> str:

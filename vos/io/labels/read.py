@@ -11,7 +11,7 @@ from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels import yolo
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
-from vos.io.labels.formats import FORMATS, read_drawn
+from vos.io.labels.formats import FORMATS, TextReader
 from vos.io.labels.names import are_frames, fold, frame_number, listed, without_mask_word
 from vos.io.labels.orientation import orient
 from vos.io.labels.pictures import PictureFinder
@@ -40,7 +40,7 @@ def read_labels(
         found = read_tree(Tree(masks=[path]), classes, on_fault)
     else:
         finder = PictureFinder(Tree())
-        found = _finish([_located(labels, finder) for labels in read_drawn(path) or ()], classes)
+        found = _finish([_located(labels, finder) for labels in TextReader().read(path) or ()], classes)
     if not found:
         raise VosError("holds no labels that can be read", f"Give {FORMATS}.", path=path)
     return found
@@ -48,14 +48,14 @@ def read_labels(
 
 def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
     """All the labels among files that may also be notes, class lists and split files."""
-    finder = PictureFinder(tree)
+    finder, reader = PictureFinder(tree), TextReader()
     found = [_located(MaskLabels(name=without_mask_word(f.stem) or f.stem, source=f), finder) for f in tree.masks]
     unread: dict[Path, VosError] = {}
     for file in tree.texts:
         picture = finder.find(MaskLabels(name=file.stem, source=file))
         is_for_picture = picture is not None or frame_number(file.stem, "") is not None
         try:
-            drawn = read_drawn(file)
+            drawn = reader.read(file)
         except VosError as fault:
             if is_for_picture or file.suffix.lower() != ".txt":
                 on_fault(fault)

@@ -10,7 +10,7 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
-from vos.io.labels.names import PICTURE_FOLDERS, fold, without_mask_word
+from vos.io.labels.names import PICTURE_FOLDERS, fold, subfolder, without_mask_word
 from vos.io.output import OVERLAY, STATE, TABLE
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
@@ -50,8 +50,8 @@ def scan(root: Path) -> Tree:
 
 
 def _may_hold_labels(folder: Path) -> bool:
-    if folder.name == "SegmentationClass":  # Pascal VOC's, which repeats the instance masks without their ids.
-        return not folder.with_name("SegmentationObject").is_dir()
+    if fold(folder.name) == "segmentationclass":  # Pascal VOC's, which repeats the instance masks without their ids.
+        return not subfolder(folder.parent, "SegmentationObject").is_dir()
     # Our results are no labels. The frames that we extracted are there to be labelled.
     return all(b'"command": "frames"' in record.read_bytes() for record in folder.glob(f"{STATE}/*/record.json"))
 

@@ -13,7 +13,7 @@ from vos.io.labels.drawn import DrawnLabels, drawn_on
 from vos.io.labels.shapes import Kind, Shape, coordinates, rectangle, whole
 from vos.io.labels.text import parsing, read_text
 from vos.io.labels.yolo_rows import Row, are_turned_boxes, end_in_ids, has_visibility, layout_of
-from vos.io.labels.yolo_settings import settings_for
+from vos.io.labels.yolo_settings import Settings
 
 NAME = "YOLO"
 _ROW = re.compile(r"^[^\S\n]*\d+(?:\.0+)?(?:[ \t\xa0,;]+[-+]?[\d.][\d.e+-]*){4}", re.MULTILINE | re.IGNORECASE)
@@ -30,8 +30,8 @@ def recognise(text: str) -> bool:
     return not text.strip() or bool(_ROW.search(text, 0, 10_000))
 
 
-def read(text: str, source: Path) -> list[DrawnLabels]:
-    classes, keypoint_numbers = settings_for(source)
+def read(text: str, source: Path, settings: Settings) -> list[DrawnLabels]:
+    classes, keypoint_numbers = settings
     lines = _lines(text, source)
     rows = [line.row for line in lines]
     if keypoint_numbers and all(0 <= len(row) - 4 - keypoint_numbers <= 2 for row in rows):
