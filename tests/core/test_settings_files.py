@@ -18,3 +18,15 @@ def test_faults_name_their_cause(tmp_path, text, cause):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(VosError, match=cause):
         PropagateSettings.load(tmp_path / "a.toml")
+
+
+def test_a_number_in_quotes(tmp_path):
+    (tmp_path / "a.toml").write_text('stride = "4"')
+    assert PropagateSettings.load(tmp_path / "a.toml").stride == 4
+
+
+def test_a_bad_flag_is_not_blamed_on_the_file(tmp_path):
+    (tmp_path / "a.toml").write_text('preset = "fast"')
+    with pytest.raises(VosError, match="'quick' is not valid") as caught:
+        PropagateSettings.load(tmp_path / "a.toml", preset="quick")
+    assert caught.value.path is None

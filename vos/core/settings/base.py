@@ -27,32 +27,33 @@ class Settings(BaseModel):
         layers = {} if config is None else _read_toml(Path(config))
         for name, field in cls.model_fields.items():
             word = str(layers.get(name, "")).strip().lower()
-            if word and (name == "device" or word in _keywords(field.annotation)):
-                layers[name] = word
-        if given is not None:
-            layers |= given.model_dump(exclude_unset=True)
-        layers |= {
+            choices = {str(choice): choice for choice in _choices(field.annotation)}
+            if word and (name == "device" or word in choices):
+                layers[name] = choices.get(word, word)
+        overrides = {} if given is None else given.model_dump(exclude_unset=True)
+        overrides |= {
             name: str(value) if isinstance(value, Path) else value
             for name, value in values.items()
             if value is not None
         }
         try:
-            return cls.model_validate(layers)
+            return cls.model_validate(layers | overrides)
         except ValidationError as error:
             fault = error.errors()[0]
             name = ".".join(map(str, fault["loc"]))
+            path = None if name.partition(".")[0] in overrides else config
             if fault["type"] == "extra_forbidden":
                 remedy = f"Use one of: {', '.join(cls.model_fields)}."
-                raise VosError(f"there is no setting '{name}'", remedy, path=config) from error
+                raise VosError(f"there is no setting '{name}'", remedy, path=path) from error
             raise VosError(
-                f"setting {name} = {fault['input']!r} is not valid", f"{fault['msg']}.", path=config
+                f"setting {name} = {fault['input']!r} is not valid", f"{fault['msg']}.", path=path
             ) from error
 
 
-def _keywords(annotation: Any) -> list[str]:
-    """The words that a `Literal` allows, which a file may spell in any letter case."""
+def _choices(annotation: Any) -> list[str | int]:
+    """What a `Literal` allows, which a file may write in any letter case, or in quotes."""
     parts = get_args(annotation)
-    return [word for part in parts for word in ([part] if isinstance(part, str) else _keywords(part))]
+    return [choice for part in parts for choice in ([part] if isinstance(part, str | int) else _choices(part))]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -61,7 +62,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise VosError(f"cannot be read ({error.strerror})", "Check the settings file's path.", path=path) from error
     except ValueError as error:
-        raise VosError(f"is not UTF-8 TOML ({error})", "Write one `name = value` a line.", path=path) from error
+        remedy = "Write one `name = value` a line, with text in quotes and / between folders."
+        raise VosError(f"is not UTF-8 TOML ({error})", remedy, path=path) from error
     values = {name.lower().replace("-", "_"): value for name, value in table.items()}
     if values.pop("format", FORMAT) != FORMAT:
         raise VosError("was written for a newer release", "Upgrade citrus-vos.", path=path)
