@@ -180,6 +180,34 @@ def test_jpeg_colours_keep_their_slivers_and_gain_no_id(save, quality):
         assert np.sum((mask == number) & (truth == number)) > 0.7 * np.sum((mask == number) | (truth == number))
 
 
+@pytest.mark.parametrize("options", [{"subsampling": 0}, {"subsampling": 1}, {"progressive": True}])
+def test_other_kinds_of_jpeg_at_an_odd_size(save, options):
+    truth = discs(1, 2, 3)[:49, :101]
+    mask = read_mask(save(grey(PALETTE[truth]), "mask.jpg", **options))
+    assert np.unique(mask).tolist() == [0, 1, 2, 3] and np.mean(mask != truth) < 0.005
+
+
+@pytest.mark.parametrize("suffix", ["webp", "avif"])
+def test_lossy_webp_and_avif_are_read_only_if_two_valued(save, suffix):
+    for form in "0/255", "cut-out":
+        path = save(BINARY_FORMS[form](discs(1, 1, 1) > 0), f"mask.{suffix}")
+        assert np.array_equal(read_mask(path, instances=True), discs(1, 2, 3))
+    for image in ID_FORMS["RGB"](slivers()), ID_FORMS["RGB on nothing"](slivers()), grey(discs(80, 160, 240)):
+        with pytest.raises(VosError, match=r"lossy.*as PNG"):
+            read_mask(save(image, f"mask.{suffix}"))
+
+
+def test_lossless_webp_is_exact_behind_a_colour_profile(save):
+    path = save(grey(PALETTE[slivers()]), "mask.webp", lossless=True, icc_profile=bytes(200))
+    assert np.array_equal(read_mask(path), slivers())
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "webp"])
+def test_ones_lost_in_noise_are_refused(save, suffix):
+    with pytest.raises(VosError, match="small ids"):
+        read_mask(save(grey(discs(1, 1, 1)), f"mask.{suffix}", quality=80))
+
+
 @pytest.mark.parametrize("blur", [0, 0.7, 2])
 @pytest.mark.parametrize("canvas", [0, 255])
 def test_painted_colours_in_a_turned_jpeg(save, canvas, blur):

@@ -47,9 +47,10 @@ def decode_mask(path: PathArg) -> ids.Decoded:
         with open_image(path) as image:
             if _is_crisp_colour_jpeg(image):
                 return _decode_jpeg(image, data)
-            lossy = image.format in ("JPEG", "MPO", "AVIF") or (image.format == "WEBP" and b"VP8L" not in data[:64])
             ImageOps.exif_transpose(image, in_place=True)
-            return _decode_image(image, lossy=lossy)
+            if image.format == "AVIF" or (image.format == "WEBP" and b"VP8L" not in data):
+                return _decode_smeared(image)
+            return _decode_image(image, lossy=image.format in ("JPEG", "MPO"))
     except OSError as error:
         raise VosError(f"cannot be read ({error.strerror})", "Check the mask's path.", path=path) from error
     except VosError as error:
@@ -60,8 +61,11 @@ def decode_mask(path: PathArg) -> ids.Decoded:
 def _is_crisp_colour_jpeg(image: Image.Image) -> bool:
     if image.format not in ("JPEG", "MPO") or image.mode != "RGB" or image.info.get("adobe_transform") == 0:
         return False
-    is_grey = np.ptp(np.asarray(image), axis=2).max() <= soft.NOISE // 2
-    return not is_grey and not soft.is_feathered(np.asarray(image.convert("L")))
+    return not _is_grey(image) and not soft.is_feathered(np.asarray(image.convert("L")))
+
+
+def _is_grey(image: Image.Image) -> bool:
+    return bool(np.ptp(np.asarray(image.convert("RGB")), axis=2).max() <= soft.NOISE // 2)
 
 
 def _decode_jpeg(image: Image.Image, data: bytes) -> ids.Decoded:
@@ -70,6 +74,16 @@ def _decode_jpeg(image: Image.Image, data: bytes) -> ids.Decoded:
     ids.refuse_photo(pack(np.asarray(image)))
     turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
     return ids.from_colour(turn.picture(restore(data)), lossy=False)
+
+
+def _decode_smeared(image: Image.Image) -> ids.Decoded:
+    """Lossy WebP and AVIF do not say how they were compressed, so their colours cannot be restored as JPEG's are."""
+    is_cut_out = image.has_transparency_data and np.ptp(np.asarray(image.getchannel("A"))) > 0
+    if is_cut_out or _is_grey(image):
+        decoded = _decode_image(image if is_cut_out else image.convert("L"), lossy=True)
+        if decoded.binary:
+            return decoded
+    raise VosError(f"is a lossy {image.format} file, which blurs ids and colours", "Export the mask again as PNG.")
 
 
 def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:

@@ -88,10 +88,10 @@ def _is_soft(picture: soft.Picture) -> bool:
 
 def from_grey(grey: Bytes, *, lossy: bool) -> Decoded:
     top = int(grey.max())
+    if lossy and 0 < top <= soft.NOISE:
+        raise VosError("is compressed with noise that cannot be told from its small ids", "Export it again as PNG.")
     if top <= 1 or (top == 255 and np.count_nonzero(grey) == np.count_nonzero(grey == 255)):
         return two_valued(grey > 0)
-    if lossy and top <= soft.NOISE:
-        raise VosError("is a JPEG, whose noise cannot be told from its small ids", "Export the mask again as PNG.")
     if not lossy and (top < _DIMMEST_SOFT or not soft.is_soft(grey * np.int32(_GREY))):
         return with_void(grey)
     levels = (_harden(grey * np.int32(_GREY), lossy=lossy) & 255).astype(np.uint8)
