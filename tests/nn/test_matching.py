@@ -28,3 +28,15 @@ def test_too_few_candidates_score_minus_infinity():
     scores, rows = local_topk(torch.ones(1, 1, 2), torch.ones(9, 2), torch.tensor([[4, -1]]), k=20)
     assert scores[0, 0].tolist() == [2] + [-torch.inf] * 19
     assert rows[0, 0, 0] == 4
+
+
+@pytest.mark.parametrize("shift", [0, -9])
+def test_tied_and_negative_scores_come_from_distinct_rows(shift):
+    torch.manual_seed(0)
+    queries, memory = (torch.randint(-1, 2, shape).bfloat16() for shape in ((2, 64, 4), (300, 4)))
+    bias = torch.full((1, 300), shift)
+    scores, rows = local_topk(queries, memory, torch.arange(300).expand(2, -1), k=5, bias=bias)
+    every = (queries @ memory.T).float() + shift
+    assert torch.equal(scores, every.topk(5).values)
+    assert torch.equal(scores, every.gather(2, rows))
+    assert rows.sort().values.diff().all()

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 GROUP = 16
 # A CPU is fastest while a batch of scores stays in its cache; a GPU wants few launches.
@@ -18,34 +19,45 @@ def local_topk(
     to every tile's scores. Both results are (B, Q, k), best first; a score is -inf where candidates ran out.
     """
     spare = max(-candidates.shape[1] % GROUP, k - candidates.shape[1])
-    candidates = torch.nn.functional.pad(candidates, (0, spare), value=-1)
-    if bias is not None:
-        bias = torch.nn.functional.pad(bias, (0, spare)).to(queries.dtype)
+    candidates = F.pad(candidates, (0, spare), value=-1)
+    absent = torch.where(candidates < 0, -torch.inf, 0).to(queries.dtype)[..., None]  # (B, M, 1)
+    offset = 0 if bias is None else F.pad(bias, (0, spare)).T.to(queries.dtype).contiguous()
     budget = SCORES_AT_ONCE.get(queries.device.type, SCORES_AT_ONCE_ELSEWHERE)
     tiles = max(1, budget // (queries.shape[1] * candidates.shape[1]))
     best, rows = [], []
-    for query, row in zip(queries.split(tiles), candidates.split(tiles), strict=True):
-        keys = memory.index_select(0, row.flatten().clamp_min(0)).unflatten(0, row.shape)  # (b, M, C)
-        scores = query @ keys.mT  # (b, Q, M)
-        if (absent := row < 0).any():
-            scores += torch.where(absent, -torch.inf, 0).to(scores.dtype)[:, None]
-        if bias is not None:
-            scores += bias
-        value, column = _topk(scores, k)
-        best.append(value)
-        rows.append(row.gather(1, column.flatten(1)).view_as(column))
-    return torch.cat(best).float(), torch.cat(rows).clamp_min_(0)
+    for query, row, penalty in zip(
+        *(part.split(tiles) for part in (queries, candidates.clamp_min(0), absent)), strict=True
+    ):
+        keys = memory.index_select(0, row.flatten()).unflatten(0, row.shape)  # (b, M, C)
+        # Queries come last, so that every search among the candidates runs across them in vector registers.
+        scores = (keys @ query.mT).add_(penalty + offset)  # (b, M, Q)
+        places = _shortlist(scores, k)
+        places = places.gather(1, _largest(scores.gather(1, places), k))  # (b, k, Q)
+        best.append(scores.gather(1, places))
+        rows.append(row.gather(1, places.flatten(1)).view_as(places))
+    return torch.cat(best).float().mT, torch.cat(rows).mT
 
 
-def _topk(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Exact, and several times quicker than one topk: the k best lie in the k groups with the best maxima."""
-    groups = scores.shape[-1] // GROUP
-    if groups <= k:
-        return scores.topk(k)
+def _shortlist(scores: Tensor, k: int) -> Tensor:
+    """(b, n, Q) places along axis 1. The k best scores lie in the k groups with the best maxima."""
+    count = scores.shape[1]
+    if (groups := count // GROUP) <= k:
+        return torch.arange(count, device=scores.device)[:, None].expand_as(scores)
     maxima = scores
-    while maxima.shape[-1] > groups:  # three times quicker than amax in bf16
-        maxima = torch.maximum(*maxima.chunk(2, -1))
-    leaders = maxima.topk(k, sorted=False).indices  # (b, Q, k)
-    members = (leaders[..., None] + torch.arange(GROUP, device=scores.device) * groups).flatten(-2)
-    value, place = scores.gather(-1, members).topk(k)
-    return value, members.gather(-1, place)
+    while maxima.shape[1] > groups:  # three times quicker than amax in bf16
+        maxima = torch.maximum(*maxima.chunk(2, 1))
+    return (_largest(maxima, k)[:, None] + torch.arange(0, count, groups, device=scores.device)[:, None, None]).flatten(
+        1, 2
+    )
+
+
+def _largest(scores: Tensor, k: int) -> Tensor:
+    """`scores.topk(k, dim=1).indices`, five times quicker: each score and its place are one integer for `amax`."""
+    bits = scores.float().view(torch.int32)
+    ordered = bits ^ (bits >> 31 & 0x7FFFFFFF)  # The bits of negative floats run backwards.
+    keys = torch.arange(scores.shape[1], device=scores.device)[:, None].add(ordered.long(), alpha=1 << 32)
+    places = []
+    for _ in range(k):
+        places.append(keys.amax(1, keepdim=True) & 0xFFFFFFFF)
+        keys.scatter_(1, places[-1], torch.iinfo(torch.int64).min)
+    return torch.cat(places, 1)
