@@ -58,7 +58,8 @@ class FusionNetwork(nn.Module):
 
     def forward(self, evidence: Tensor) -> Tensor:
         height, width = evidence.shape[-2:]
-        half = F.avg_pool2d(evidence, 2, ceil_mode=True)
+        even = F.pad(evidence, (0, width % 2, 0, height % 2), mode="replicate")
+        half = F.interpolate(even, scale_factor=0.5, mode="bilinear")  # The mean of four, quicker than pooling.
         side = PATCH * WINDOW // 2
         half = F.pad(4 * half - 2, (0, -half.shape[-1] % side, 0, -half.shape[-2] % side), mode="replicate")
         grid = {"y": half.shape[-2] // side, "x": half.shape[-1] // side, "i": WINDOW, "j": WINDOW}

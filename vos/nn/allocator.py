@@ -4,7 +4,7 @@ import ctypes
 import platform
 from functools import cache
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From malloc.h.
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX = -1, -2, -4  # From malloc.h.
 _MIB = 2**20
 
 
@@ -12,5 +12,5 @@ _MIB = 2**20
 def keep_freed_memory() -> None:
     """glibc hands each frame's arrays back to the system, and faulting them in again takes a sixth of the time."""
     if platform.libc_ver()[0] == "glibc":
-        for option, size in {_MMAP_THRESHOLD: 32, _TOP_PAD: 64, _TRIM_THRESHOLD: 256}.items():
-            ctypes.CDLL(None).mallopt(option, size * _MIB)
+        for option, value in {_MMAP_MAX: 0, _TOP_PAD: 64 * _MIB, _TRIM_THRESHOLD: 512 * _MIB}.items():
+            ctypes.CDLL(None).mallopt(option, value)

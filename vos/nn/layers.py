@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from vos.core.errors import VosError
 from vos.nn.backbones import architecture, load_backbone
+from vos.nn.maps import standardise
 
 
 class Branch(BaseModel):
@@ -58,7 +59,7 @@ class Layers(nn.Module):
         size = [max(1, round(side / self.patch)) * self.patch for side in images.shape[-2:]]
         if size != list(images.shape[-2:]):
             images = F.interpolate(images, size, mode="bilinear")
-        return list(self.network((images.to(self.mean.dtype) - self.mean) / self.std))
+        return list(self.network(standardise(images, self.mean, self.std)))
 
 
 def _choose(name: str, branch: Branch) -> tuple[tuple[int, ...], int]:

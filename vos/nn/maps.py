@@ -21,6 +21,12 @@ def resize(features: Tensor, size: Sequence[int]) -> Tensor:
         return F.interpolate(cells, tuple(size), mode="bilinear")
 
 
+def standardise(images: Tensor, mean: Tensor, std: Tensor) -> Tensor:
+    """`(images - mean) / std`, which crawls along the three interleaved channels when written so."""
+    with torch.autocast(images.device.type, enabled=False):
+        return F.batch_norm(images.to(mean.dtype), mean.flatten(), std.flatten().square(), eps=1e-12)
+
+
 def colours(images: Tensor) -> Tensor:
     """RGB to brightness and three tints of order 1. The tints hardly change with exposure or shade."""
     brightness = images.float().mean(1, keepdim=True)

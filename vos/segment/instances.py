@@ -41,7 +41,7 @@ class FruitMaps:
         distance, owner = _nearest_peak(centres, self.threshold, size)
 
         # Every fruit pixel votes for a place, and goes to the peak nearest to that.
-        rows, columns = np.nonzero(fruit)
+        rows, columns = np.divmod(np.flatnonzero(fruit), fruit.shape[1])
         y, x = ((rows + 0.5) * scale[0]).astype(np.int32), ((columns + 0.5) * scale[1]).astype(np.int32)
         if self.offsets is not None:
             dx, dy = np.rint(self.offsets[:, y, x]).astype(np.int32)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import cv2
 import numpy as np
+import torch
 from pydantic import BaseModel, Field
-from scipy.special import expit
 
 from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
@@ -97,12 +97,16 @@ def predict(
     covered = [round(maps.shape[axis + 1] * CELL * frame.shape[axis] / scaled.shape[axis]) for axis in (1, 0)]
     logits = cv2.resize(maps[FRUIT], covered)[: frame.shape[0], : frame.shape[1]]
     return FruitMaps(
-        probability=expit(logits),
+        probability=_sigmoid(logits),
         fruit_size=fruit_size,
         threshold=about.threshold,
-        centres=expit(maps[CENTRE]) if about.has_centres else None,
+        centres=_sigmoid(maps[CENTRE]) if about.has_centres else None,
         offsets=maps[OFFSET] * OFFSET_UNIT if about.has_centres else None,
     )
+
+
+def _sigmoid(logits: Probability) -> Probability:
+    return torch.from_numpy(logits).sigmoid().numpy()  # Several times quicker than SciPy's.
 
 
 def rescale(frame: Frame, scale: float) -> Frame:

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from vos.core.errors import VosError
 from vos.core.settings.segment import Network
 from vos.nn.backbones import architecture, load_backbone
+from vos.nn.maps import standardise
 from vos.segment.decoders import DECODERS
 
 CELL = 2
@@ -69,7 +70,7 @@ class FrameNetwork(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """Map (B, 3, H, W) RGB in [0, 1] to (B, 4, H / 2, W / 2)."""
         height, width = images.shape[-2:]
-        levels = self.encoder((images - self.mean) / self.std)
+        levels = self.encoder(standardise(images, self.mean, self.std))
         if getattr(self.encoder, "output_fmt", None) == "NHWC":
             levels = [level.permute(0, 3, 1, 2) for level in levels]
         maps = self.head(self.decoder(dict(zip(self.strides, levels, strict=True)), (height, width)))
