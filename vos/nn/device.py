@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -12,6 +13,8 @@ from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
 from vos.core.types import Frame
 from vos.nn.allocator import keep_freed_memory
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class Compute:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def freeze(self, network: Network) -> Network:
+        """Make `network` ready to run here without autocast, and never to learn again."""
+        network.to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.eval().requires_grad_(False)
 
     def image(self, frame: Frame) -> torch.Tensor:
         """(H, W, 3) bytes to (1, 3, H, W) floats in [0, 1], channels last."""

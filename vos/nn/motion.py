@@ -24,20 +24,24 @@ def texture(picture: Frame, reach: int = 21) -> NDArray[np.uint8]:
     return np.asarray(cv2.addWeighted(light, 110, cv2.blur(light, (reach, reach)), -110, 128, dtype=cv2.CV_8U))
 
 
+def flow_finder(*, fine: bool = True) -> Any:
+    """DIS (Kroeger et al. 2016). Without `fine`, the flow has half the resolution and a third of the cost."""
+    finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    finder.setFinestScale(1 if fine else 2)
+    finder.setVariationalRefinementIterations(0)
+    return finder
+
+
 class Motion:
-    """Dense optical flow (DIS, Kroeger et al. 2016), read robustly so that a passing leaf carries nothing off."""
+    """Dense optical flow, read robustly so that a passing leaf carries nothing off."""
 
     def __init__(self, before: Frame, after: Frame, *, fine: bool = True) -> None:
-        """Without `fine`, the flow has half the resolution and a third of the cost."""
         size = np.array(before.shape[1::-1])
         small = np.maximum(np.rint(size * min(1, math.sqrt(FLOW_PIXELS / size.prod()))), LEAST_SIDE).astype(int)
         greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (before, after))
         first, second = (shrink(grey, small.tolist()) for grey in greys)
         self._scale, self._size = small / size, size
-        flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        flow.setFinestScale(1 if fine else 2)
-        flow.setVariationalRefinementIterations(0)
-        self._flow = flow.calc(first, second, None)
+        self._flow = flow_finder(fine=fine).calc(first, second, None)
 
     def at(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """The xy shift of each of (..., 2) xy points of the first frame."""

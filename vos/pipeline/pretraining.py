@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
+from tempfile import TemporaryFile
 from typing import Any
 
 from vos.core.errors import VosError
@@ -53,7 +54,7 @@ def pretrain_encoder(
 
     def build(compute: Compute) -> Task:
         clips = _probe_clips(held_out, pool.faults)
-        scorer = labelled or CycleProbe(clips, tracking)
+        scorer = labelled or CycleProbe(clips, tracking, spool)
         return build_task(
             pool,
             settings,
@@ -68,7 +69,7 @@ def pretrain_encoder(
         "probe": labelled and labelled.digest(),
         "weights": digest_model(settings.encoder),
     }
-    with closing(pool):
+    with closing(pool), TemporaryFile() as spool:
         summary = fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
     for fault in pool.faults.values():
         skip(fault)

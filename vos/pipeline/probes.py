@@ -1,8 +1,10 @@
 """The `fast` tracker at work inside pretraining: making the refiner's examples, and scoring a run by its J&F."""
 
-from collections.abc import Sequence
+import pickle
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from itertools import cycle
+from typing import IO, NamedTuple
 
 import numpy as np
 import torch
@@ -10,40 +12,44 @@ from torch import Tensor
 
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
-from vos.core.types import Frame, PathArg
+from vos.core.types import Mask, PathArg, Prediction
 from vos.eval.scoring import evaluate
 from vos.io.dataset import Dataset
+from vos.nn.device import Compute
 from vos.nn.encoders import PyramidEncoder
 from vos.pretrain.clips import Clip
 from vos.pretrain.episodes import Episode, make_episode
 from vos.propagate.matching.tracker import MatchingTracker
 from vos.propagate.plan import ids_in
-from vos.propagate.refining.closeups import Closeups
-from vos.propagate.refining.tracker import label_free_tracker
+from vos.propagate.refining.closeups import Closeup, Closeups
+from vos.propagate.refining.tracker import label_free_tracker, refine
 
 EPISODES = 8
 LABELLED_CLIPS = 8
 LABELLED_FRAMES = 60
 
 
-class CycleProbe:
-    """Needs no labels: the tracker follows episodes made from held-out clips, and is scored wherever they return."""
+class _Return(NamedTuple):
+    """A frame on which an episode is at its start."""
 
-    name = "cycle J&F on held-out video"
+    truth: Mask
+    found: Prediction
+    closeups: list[Closeup]
 
-    def __init__(self, clips: Sequence[Clip], settings: PropagateSettings) -> None:
-        self._clips, self._settings = clips, settings
 
-    def __call__(self, encoder: PyramidEncoder) -> float:
-        random, truths, results = np.random.default_rng(0), {}, {}
-        for number, clip in zip(range(EPISODES), cycle(self._clips)):
-            frames, truth = make_episode(clip, random)
-            if not truth[0].any():
-                continue
-            tracker = label_free_tracker(_fitted(self._settings, frames[0]), deepcopy(encoder))
-            masks = [tracker.step(frame, None if time else truth[0]).mask for time, frame in enumerate(frames)]
-            truths[str(number)], results[str(number)] = list(truth.values()), [masks[time] for time in truth]
-        return 100 * evaluate(truths, results).jf
+def _follow(episode: Episode, encoder: PyramidEncoder, settings: PropagateSettings) -> Iterator[_Return]:
+    (first, *later), truths = episode
+    # An episode shows a part of a frame, which the tracker would otherwise enlarge.
+    tracker = MatchingTracker(settings.model_copy(update={"pixels": truths[0].size}), encoder)
+    yield _Return(truths[0], tracker.step(first, truths[0]), [])
+    closeups = Closeups()
+    if encoder.refiner is not None:
+        closeups.start(first, truths[0], ids_in(truths[0]), tracker.cell)
+    for time, frame in enumerate(later, 1):
+        found = tracker.step(frame)
+        taken = closeups.take(frame, found, tracker.motion)
+        if time in truths:
+            yield _Return(truths[time], found, taken)
 
 
 class Follower:
@@ -53,21 +59,50 @@ class Follower:
         self._encoder, self._settings = deepcopy(encoder), settings
 
     def __call__(self, episode: Episode) -> Tensor:
-        (first, *later), truths = episode
-        tracker, closeups = MatchingTracker(_fitted(self._settings, first), self._encoder), Closeups()
-        tracker.step(first, truths[0])
-        closeups.start(first, truths[0], ids_in(truths[0]), tracker.cell)
-        examples = []
-        for time, frame in enumerate(later, 1):
-            taken = closeups.take(frame, tracker.step(frame), tracker.motion)
-            if time in truths:
-                examples += [np.dstack([maps, square.masks(truths[time], key)[..., 0]]) for key, square, maps in taken]
+        examples = [
+            np.dstack([maps, square.masks(truth, key)[..., 0]])
+            for truth, _, closeups in _follow(episode, self._encoder, self._settings)
+            for key, square, maps in closeups
+        ]
         return torch.from_numpy(np.array(examples, np.uint8))
 
 
-def _fitted(settings: PropagateSettings, frame: Frame) -> PropagateSettings:
-    """An episode shows a part of a frame, which the tracker would otherwise enlarge."""
-    return settings.model_copy(update={"pixels": frame.shape[0] * frame.shape[1]})
+class CycleProbe:
+    """Needs no labels: the tracker follows episodes made from held-out clips, and is scored wherever they return.
+
+    Where only a refiner learns, they are followed once, and kept in the empty file `spool`.
+    """
+
+    name = "cycle J&F on held-out video"
+
+    def __init__(self, clips: Sequence[Clip], settings: PropagateSettings, spool: IO[bytes]) -> None:
+        self._clips, self._settings, self._spool = clips, settings, spool
+        self._spooled = 0
+
+    def __call__(self, encoder: PyramidEncoder) -> float:
+        encoder = Compute.choose(self._settings.device, self._settings.precision).freeze(deepcopy(encoder))
+        refiner, truths, results = encoder.refiner, {}, {}
+        for number, returns in enumerate(self._replayed() if self._spooled else self._followed(encoder)):
+            truths[str(number)] = [truth for truth, _, _ in returns]
+            results[str(number)] = [
+                (refine(found, closeups, refiner) if refiner and refiner.has_learnt else found).mask
+                for _, found, closeups in returns
+            ]
+        return 100 * evaluate(truths, results).jf
+
+    def _followed(self, encoder: PyramidEncoder) -> Iterator[list[_Return]]:
+        random = np.random.default_rng(0)
+        for _, clip in zip(range(EPISODES), cycle(self._clips)):
+            if (episode := make_episode(clip, random)).truths[0].any():
+                returns = list(_follow(episode, encoder, self._settings))
+                if encoder.refiner is not None:
+                    pickle.dump(returns, self._spool, pickle.HIGHEST_PROTOCOL)
+                    self._spooled += 1
+                yield returns
+
+    def _replayed(self) -> Iterator[list[_Return]]:
+        self._spool.seek(0)
+        return (pickle.load(self._spool) for _ in range(self._spooled))
 
 
 class LabelledProbe:

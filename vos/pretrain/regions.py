@@ -1,4 +1,4 @@
-"""The region cycle, our default objective.
+"""The region cycle, which fits features.
 
 Regions of a crop are carried to another frame and back to a moved copy of the crop, as a tracker carries masks.
 Closing the cycle on single cells instead makes each cell unlike its neighbours, which harms propagation.

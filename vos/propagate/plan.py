@@ -53,3 +53,8 @@ class Plan:
 
 def ids_in(mask: Mask) -> list[int]:
     return np.unique(mask[mask > 0]).tolist()
+
+
+def lay_over(given: Mask, found: Mask, *, kept: Collection[int]) -> Mask:
+    """The `given` objects in front of those in `found` that are `kept`."""
+    return as_ids(np.where(given > 0, given, found * np.isin(found, list(kept))))

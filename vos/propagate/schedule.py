@@ -14,7 +14,7 @@ from vos.io.background import read_ahead
 from vos.io.masks.ids import as_ids
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
-from vos.propagate.plan import Plan, ids_in
+from vos.propagate.plan import Plan, ids_in, lay_over
 from vos.propagate.relink import relink
 
 
@@ -121,6 +121,6 @@ def _without(mask: Mask, ids: list[int]) -> Mask:
 
 def _merge(out: Prediction, back: Prediction, late: list[int]) -> Prediction:
     """Add the objects that start later to the places that the leg out left empty."""
-    mask = as_ids(np.where((out.mask == 0) & np.isin(back.mask, late), back.mask, out.mask))
+    mask = lay_over(out.mask, back.mask, kept=late)
     confidence = back.confidence | out.confidence
     return Prediction(mask, {object_id: confidence[object_id] for object_id in ids_in(mask)}, index=out.index)

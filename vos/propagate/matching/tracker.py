@@ -26,6 +26,7 @@ from vos.propagate.matching.painting import paint
 from vos.propagate.matching.tracks import Track, advance
 from vos.propagate.matching.view import TILE, Lens, View
 from vos.propagate.matching.voting import confine, fade_strays, vote
+from vos.propagate.plan import lay_over
 
 MOST_OBJECTS = 2000
 
@@ -43,8 +44,7 @@ class MatchingTracker:
     def __init__(self, settings: PropagateSettings, encoder: PyramidEncoder | None = None) -> None:
         self.settings = settings.with_preset()
         self.compute = Compute.choose(settings.device, settings.precision)
-        self.encoder = (encoder or build_encoder(self.settings)).eval().requires_grad_(False)
-        self.encoder.to(self.compute.device, self.compute.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.encoder = self.compute.freeze(encoder or build_encoder(self.settings))
         self.reset()
 
     def reset(self) -> None:
@@ -84,8 +84,7 @@ class MatchingTracker:
     def correct(self, mask: Mask) -> Prediction:
         given = {region.id: Track.start(region, self._time) for region in measure_regions(mask)}
         if given:
-            earlier = self._latest.mask
-            merged = as_ids(np.where(mask > 0, mask, earlier * ~np.isin(earlier, list(given))))
+            merged = lay_over(mask, self._latest.mask, kept=self._latest.confidence.keys() - given)
             self._expected |= given
             self._adopt(merged, self._latest.confidence | dict.fromkeys(given, 1.0), is_anchor=True)
         return self._result()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame
-from vos.nn.motion import texture
+from vos.nn.motion import flow_finder, texture
 from vos.nn.refiner import SIDE
 from vos.propagate.refining.square import Bytes, Square
 
@@ -44,10 +44,8 @@ def warp(maps: Bytes, flow: Floats, border: int = cv2.BORDER_CONSTANT) -> Bytes:
 
 class Aligner:
     def __init__(self) -> None:
-        self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._flow.setFinestScale(1)
+        self._flow = flow_finder()
         self._flow.setGradientDescentIterations(12)
-        self._flow.setVariationalRefinementIterations(0)
 
     def __call__(self, now: Bytes, first: Bytes, guess: Floats) -> Alignment:
         """Align two `texture`s, starting from the flow `guess`."""

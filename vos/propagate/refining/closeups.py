@@ -115,7 +115,7 @@ class Closeups:
         subject.history = cv2.max(cv2.convertScaleAbs(subject.history, alpha=FADING), masks[..., 0])
         subject.fit, subject.bend = aligned.fit, aligned.flow - aligned.shift
         subject.centre = square.centre - DAMPING * aligned.support * aligned.shift * subject.side / SIDE
-        return np.dstack(parts)
+        return np.asarray(cv2.merge(parts))
 
     def state_dict(self) -> dict[str, Any]:
         subjects = {

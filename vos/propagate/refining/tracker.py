@@ -15,7 +15,7 @@ from vos.nn.encoders import PyramidEncoder
 from vos.nn.refiner import Refiner
 from vos.propagate.matching.painting import expected_iou
 from vos.propagate.matching.tracker import MatchingTracker
-from vos.propagate.plan import ids_in
+from vos.propagate.plan import ids_in, lay_over
 from vos.propagate.refining.alignment import Floats
 from vos.propagate.refining.closeups import Closeup, Closeups
 
@@ -48,13 +48,12 @@ class RefiningTracker:
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         found = self._matching.step(frame)
         closeups = self._closeups.take(frame, found, self._matching.motion)
-        self._latest = self._redraw(found, closeups) if closeups else found
+        self._latest = refine(found, closeups, self._refiner)
         return replace(self._latest, mask=self._latest.mask.copy()) if mask is None else self.correct(mask)
 
     def correct(self, mask: Mask) -> Prediction:
         corrected, given = self._matching.correct(mask), ids_in(mask)
-        earlier = self._latest.mask
-        merged = as_ids(np.where(mask > 0, mask, earlier * np.isin(earlier, list(self._known.difference(given)))))
+        merged = lay_over(mask, self._latest.mask, kept=self._known.difference(given))
         confidence = {key: 1.0 if key in given else self._latest.confidence[key] for key in ids_in(merged)}
         self._latest = replace(corrected, mask=merged, confidence=confidence)
         self._start(merged, set(given))
@@ -89,12 +88,15 @@ class RefiningTracker:
             self._closeups.start(self._matching.frame, mask, ids, self._matching.cell)
             self._known |= ids
 
-    @torch.no_grad()
-    def _redraw(self, found: Prediction, closeups: Sequence[Closeup]) -> Prediction:
-        maps = torch.from_numpy(np.stack([closeup.maps for closeup in closeups])).to(self._matching.compute.device)
-        chances = torch.cat([self._refiner(part) for part in maps.split(BATCH)]).add_(LEAN).sigmoid_()
-        chances /= chances.amax((1, 2), keepdim=True).clamp_min(FAINTEST)
-        return redraw(found, closeups, chances.cpu().numpy())
+
+@torch.no_grad()
+def refine(found: Prediction, closeups: Sequence[Closeup], refiner: Refiner) -> Prediction:
+    if not closeups:
+        return found
+    maps = torch.from_numpy(np.stack([closeup.maps for closeup in closeups])).to(refiner.out.weight.device)
+    chances = torch.cat([refiner(part) for part in maps.split(BATCH)]).add_(LEAN).sigmoid_()
+    chances /= chances.amax((1, 2), keepdim=True).clamp_min(FAINTEST)
+    return redraw(found, closeups, chances.cpu().numpy())
 
 
 def redraw(found: Prediction, closeups: Sequence[Closeup], chances: Floats) -> Prediction:
