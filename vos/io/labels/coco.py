@@ -6,7 +6,7 @@ from typing import Any
 
 from vos.io.labels.drawn import DrawnLabels, Tool, drawn_on, stated_size
 from vos.io.labels.runs import decode_columns
-from vos.io.labels.shapes import Shape, coordinates, id_in, rectangle
+from vos.io.labels.shapes import Shape, as_name, coordinates, id_in, rectangle
 from vos.io.labels.text import parsing
 
 NAME = "COCO"
@@ -17,15 +17,15 @@ def recognise(document: Any) -> bool:
 
 
 def read(document: Any, source: Path) -> list[DrawnLabels]:
-    classes = {_key(entry["id"]): str(entry["name"] or "") for entry in document.get("categories") or ()}
-    images = {_key(image["id"]): image for image in document["images"]}
+    classes = {as_name(entry["id"]): str(entry["name"] or "") for entry in document.get("categories") or ()}
+    images = {as_name(image["id"]): image for image in document["images"]}
     if len(images) < len(document["images"]):
         raise ValueError("two images have the same id")
     sizes = {key: stated_size(image.get("height"), image.get("width")) for key, image in images.items()}
     shapes: dict[str, list[Shape]] = {key: [] for key in images}
     for number, annotation in enumerate(document["annotations"]):
         with parsing(source, NAME, f"annotation {number + 1}"):
-            key, category = _key(annotation["image_id"]), _key(annotation.get("category_id", ""))
+            key, category = as_name(annotation["image_id"]), as_name(annotation.get("category_id", ""))
             if key not in images:
                 raise ValueError(f"there is no image with id {key}")
             object_id = id_in({**(annotation.get("attributes") or {}), **annotation})
@@ -49,10 +49,6 @@ def _tool(document: Any) -> Tool | None:
     if isinstance(info := document.get("info"), dict) and info.get("contributor") == "Label Studio":
         return "Label Studio"
     return "COCO Annotator" if all({"dataset_id", "path"} <= image.keys() for image in document["images"]) else None
-
-
-def _key(value: Any) -> str:
-    return str(value).strip().removesuffix(".0")
 
 
 def _drawn(annotation: dict[str, Any], shape: partial[Shape]) -> list[Shape]:

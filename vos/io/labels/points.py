@@ -8,7 +8,7 @@ from typing import Any
 
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.shapes import ID_KEYS, Shape, coordinates, id_in
+from vos.io.labels.shapes import ID_KEYS, Shape, as_name, coordinates, id_in
 from vos.io.labels.table import column_name
 from vos.io.labels.text import parsing
 
@@ -79,20 +79,20 @@ def _is_prose(name: str | None) -> bool:
 def _picture(values: dict[str, Any]) -> str | None:
     if names_picture(values.get("name")):
         values.setdefault("image", values.pop("name"))
-    name = next((str(values[key]) for key in ("image", "frame") if values.get(key) not in (None, "")), None)
-    return f"{values['video']}/{name}" if name and values.get("video") else name
+    name = next((as_name(values[key]) for key in ("image", "frame") if values.get(key) not in (None, "")), None)
+    return f"{as_name(values['video'])}/{name}" if name and values.get("video") else name
 
 
 def _shape(values: dict[str, Any]) -> Shape:
     if any(values.get(axis) in (None, "") for axis in "xy"):
         raise ValueError("a point needs both x and y")
     # In a table of photos, `id` merely numbers the rows.
-    numbered = "image" not in values and str(values.get("id", "")).isdecimal()
+    numbered = "image" not in values and as_name(values.get("id", "")).isdecimal()
     label = values.get("label", values.get("name"))
     return Shape(
         "point",
         coordinates([values["x"], values["y"]]),
-        label="" if label is None else str(label).removesuffix(".0"),
+        label="" if label is None else as_name(label),
         id=id_in(values, ("track", "id") if numbered else ("track",)),
         radius=float(values.get("radius") or 0),
     )

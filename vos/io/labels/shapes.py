@@ -1,5 +1,6 @@
 """Drawn shapes, and the pixels that they cover. Pixel (0, 0) is the square from (0, 0) to (1, 1), as in COCO."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -118,10 +119,15 @@ def _turned(offsets: NDArray[Any], centre: NDArray[Any], degrees: float) -> Poin
 
 def whole(value: Any) -> int:
     """A whole number, however it is spelled: 3, "3" or 3.0."""
-    number = float(value)
+    number = float(as_name(value) if isinstance(value, str) else value)
     if not number.is_integer():
         raise ValueError(f"{value!r} is not a whole number")
     return int(number)
+
+
+def as_name(value: Any) -> str:
+    """A name or key as text. pandas and spreadsheets write 5 as `5.0` or `5,00`; `5,000` may be thousands."""
+    return re.sub(r"^(\d+)[.,](?!000$)0+$", r"\1", str(value).strip())
 
 
 def id_in(fields: Mapping[str, Any], keys: tuple[str, ...] = ID_KEYS) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.shapes import ID_KEYS, Shape, coordinates, ellipse, id_in, rectangle
+from vos.io.labels.shapes import ID_KEYS, Shape, as_name, coordinates, ellipse, id_in, rectangle
 from vos.io.labels.table import Table
 from vos.io.labels.text import parse_json, parsing
 
@@ -52,7 +52,7 @@ def _picture(name: str, regions: Iterable[Any], source: Path) -> DrawnLabels:
 
 def _shape(region: dict[str, Any]) -> Shape:
     at, attributes = region["shape_attributes"], region.get("region_attributes") or {}
-    numbers = {key: value for key, value in attributes.items() if str(value).strip().isdecimal()}
+    numbers = {key: value for key, value in attributes.items() if as_name(value).isdecimal()}
     shape = partial(Shape, label=_class(attributes), id=id_in(numbers, (*ID_KEYS, "id")))
     kind = str(at["name"]).strip().lower()
     if kind not in ("polygon", "polyline", "rect", "point", "circle", "ellipse"):
