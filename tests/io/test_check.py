@@ -91,6 +91,18 @@ def test_videos(tmp_path):
     assert_lines(vos.check(tmp_path).faults, "b.mp4: is cut short")
 
 
+def test_an_iphones_photos_are_not_passed_over_in_silence(put, tmp_path):
+    put("a.jpg"), put("._b.HEIC", "junk")
+    photo = put("b.HEIC", "not opened")
+    assert_lines(vos.check(tmp_path).warnings, r"not read: b\.HEIC\. Export them as JPEG")
+    assert_lines(vos.check(photo).faults, "is a HEIC photo")
+
+
+def test_labels_in_an_unknown_format_are_named(put, tmp_path):
+    put("a.jpg"), put("README.txt", "Notes"), put("project.json", [{"data": {"image": "a.jpg"}, "annotations": []}])
+    assert_lines(vos.check(tmp_path).warnings, r"found in project\.json\. Give .*COCO")
+
+
 def test_a_label_file_alone_and_its_names_stay_text(put):
     report = vos.check(put("a.csv", "x,y,class\n1,2,[red]\x1b[2J"))
     assert report.ok and "classes: [red]\\x1b[2J (1)" in str(report)

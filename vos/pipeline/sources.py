@@ -13,7 +13,8 @@ from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, without_mask_word
 from vos.io.labels.tree import sort_images
 from vos.io.output import STATE
-from vos.io.video import VIDEO_SUFFIXES, Video, find_videos, video_name
+from vos.io.paths import require_input
+from vos.io.video import VIDEO_SUFFIXES, Video, find_videos, is_frame_folder, video_name
 
 Opened = tuple[Video, Mapping[int, ImageLabels]]
 
@@ -39,13 +40,12 @@ def find_sources(
 ) -> list[Source]:
     """The sequences of a video, a folder of videos or a data set. Only a data set has labels without `mask`."""
     path, labels = Path(source), None if mask is None else Path(mask)
-    for given in (path, labels):
-        if given is not None and not given.exists():
-            raise VosError("does not exist", "Check the path.", path=given)
+    for given in filter(None, (path, labels)):
+        require_input(given)
     if split is not None or (labels is None and path.is_dir() and is_dataset(path)):
         clips = Dataset(path, split, classes=classes).sequences
         return [Source(clip.name, partial(_open_clip, clip, labels, classes), labels is None) for clip in clips]
-    if not path.is_dir() or (list_files(path, IMAGE_SUFFIXES) and not list_files(path, VIDEO_SUFFIXES)):
+    if not path.is_dir() or is_frame_folder(path):
         return [Source(video_name(path), partial(_open, path, labels, classes))]
     videos = _videos_under(path, Path(out), labels)
     if labels is not None and not labels.is_dir() and len(videos) > 1:

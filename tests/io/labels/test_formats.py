@@ -2,6 +2,7 @@ import base64
 import csv
 import io
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pycocotools import mask as coco_masks
 
-from vos import VosError
+from vos import VosError, check
 from vos.io.images import image_size
 from vos.io.labels import read_labels
 
@@ -151,6 +152,13 @@ def test_numbers_that_can_mean_one_thing(read, number):
     assert read(f"x;y\n{number};2").points((9, 2000)).tolist() == [[1042.5, 2]]
 
 
+@pytest.mark.parametrize("column", ["id", "track_id"])
+@pytest.mark.parametrize("tail", ["", ".0", ",00", ".000000"])
+def test_frames_and_ids_written_as_decimals(put, column, tail):
+    (labels,) = read_labels(put("points.csv", f"frame;x;y;{column}\n50{tail};5;7;40{tail}"))
+    assert (labels.name, list(labels.objects)) == ("50", [40])
+
+
 def test_a_name_without_coordinates_is_a_picture_without_fruit(put):
     found = read_labels(put("points.csv", "image,x,y\na,5,7\nb\ntree 2,,\nnorth side.jpg,,\n"))
     assert {labels.name: len(labels.points(SIZE)) for labels in found} == {"a": 1, "b": 0, "tree 2": 0, "north side": 0}
@@ -252,6 +260,15 @@ def test_faults_name_their_cause(put, content, cause):
     with pytest.raises(VosError, match=cause) as caught:
         read_labels(put("a.txt", content))[0].mask(SIZE)
     assert "a.txt" in str(caught.value) and "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("export.ZIP", "Unpack it"), ("points.xlsx", "as CSV")])
+def test_archives_and_workbooks_are_named_as_such(tmp_path, name, remedy):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("a.csv", "x,y\n1,2")
+    with pytest.raises(VosError, match=remedy):
+        read_labels(tmp_path / name)
+    assert remedy in check(tmp_path / name).faults[0]
 
 
 def test_limits(put, monkeypatch):

@@ -11,8 +11,10 @@ from vos.io.check.report import CheckReport, counted
 from vos.io.dataset import Clip, Dataset, is_dataset, list_splits
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels import read_labels
+from vos.io.labels.formats import FORMATS
 from vos.io.labels.names import are_frames, listed
 from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
+from vos.io.paths import require_input
 from vos.io.video import Video
 
 
@@ -33,17 +35,15 @@ class _Checker:
         self.footage = Footage(report, progress)
 
     def path(self, path: Path, split: str | None) -> None:
-        if not path.exists():
-            raise VosError("does not exist", "Check the path.", path=path)
+        require_input(path)
+        tree = scan(path) if path.is_dir() else Tree()
+        if heic := listed(file.name for file in tree.heic):
+            self.report.warnings.append(f"{path}: HEIC photos are not read: {heic}. Export them as JPEG.")
         if split is not None or is_dataset(path):
-            self.dataset(path, split)
-        elif path.is_dir():
-            tree = scan(path)
-            if tree.videos or tree.pictures:
-                self.unlabelled(tree)
-            else:
-                self.labels(path)
-        elif path.suffix.lower() in TEXT_SUFFIXES or sort_images(path.parent, [path])[1]:
+            self.dataset(path, split, tree.videos)
+        elif tree.videos or tree.pictures:
+            self.unlabelled(tree)
+        elif path.is_dir() or path.suffix.lower() in TEXT_SUFFIXES or sort_images(path.parent, [path])[1]:
             self.labels(path)
         elif path.suffix.lower() not in IMAGE_SUFFIXES:
             self.footage.video(Video(path))
@@ -58,6 +58,8 @@ class _Checker:
             sizes = describe_sizes([picture.size for picture in self.footage.folder(folder, files).values()])
             self.report.contents.append(f"{folder}: {counted(len(files), 'picture')} of {sizes or 'no readable size'}")
         self.report.contents.append("no labels")
+        if unread := listed(file.name for file in tree.texts if file.suffix.lower() != ".txt"):
+            self.report.warnings.append(f"{self.report.path}: no labels were found in {unread}. Give {FORMATS}.")
 
     def labels(self, path: Path) -> None:
         found = read_labels(path, on_fault=self.report.add_fault)
@@ -81,7 +83,7 @@ class _Checker:
                     f"{problem} To compare them, check a folder that also holds the pictures or video."
                 )
 
-    def dataset(self, root: Path, only: str | None) -> None:
+    def dataset(self, root: Path, only: str | None, videos: list[Path]) -> None:
         samples: dict[str, list[Sample]] = {}
         splits: list[str | None] = [only] if only else [*list_splits(root)]
         used: set[Path] = set()
@@ -92,7 +94,7 @@ class _Checker:
                 samples[split or ""] = self.split(dataset, f"split {split}" if split else "data set")
         check_leaks(self.report, samples)
         if samples and not only and not dataset.is_davis:
-            self.unused(root, [video for video in scan(root).videos if video.resolve() not in used])
+            self.unused(root, [video for video in videos if video.resolve() not in used])
 
     def unused(self, root: Path, videos: list[Path]) -> None:
         if videos:

@@ -13,6 +13,7 @@ from vos.io.labels.formats import TextReader
 from vos.io.labels.names import fold, listed, source_of
 from vos.io.labels.read import OnFault, no_classes, stop
 from vos.io.labels.tree import scan
+from vos.io.paths import require_input
 
 
 class Dataset:
@@ -32,8 +33,7 @@ class Dataset:
         on_fault: OnFault = stop,
     ) -> None:
         self.root = Path(root)
-        if not self.root.exists():
-            raise VosError("does not exist", "Check the data set's path.", path=root)
+        require_input(self.root)
         loose = None if is_davis(self.root) else _loose(root)
         splits = loose.splits if loose else list_splits(root)
         if split is None and len(splits) > 1:

@@ -10,7 +10,7 @@ from vos.io.labels.table import find_table
 from vos.io.labels.text import parse_json, parsing, read_text
 from vos.io.labels.yolo_settings import settings_for
 
-FORMATS = "PNG masks, COCO, YOLO, LabelMe, VIA, CVAT XML, or points in CSV (with columns x and y) or JSON"
+FORMATS = "PNG masks, COCO, YOLO, LabelMe, VIA, CVAT XML, or points in JSON or in CSV under the header x,y"
 
 
 class TextReader:

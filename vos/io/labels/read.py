@@ -18,6 +18,7 @@ from vos.io.labels.pictures import PictureFinder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.text import parsing
 from vos.io.labels.tree import Tree, scan
+from vos.io.paths import require_input
 
 OnFault = Callable[[VosError], None]
 
@@ -32,8 +33,7 @@ def read_labels(
 ) -> list[ImageLabels]:
     """One entry for each labelled picture, in any format. `classes` keeps only the objects of those names."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its name)
-    if not path.exists():
-        raise VosError("does not exist", "Check the labels' path.", path=path)
+    require_input(path)
     if path.is_dir():
         found = read_tree(scan(path), classes, on_fault)
     elif path.suffix.lower() in IMAGE_SUFFIXES | {".gif", ".pgm"}:

@@ -12,6 +12,7 @@ from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
 from vos.io.labels.names import PICTURE_FOLDERS, fold, subfolder, without_mask_word
 from vos.io.output import OVERLAY, STATE, TABLE
+from vos.io.paths import HEIC_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
@@ -25,6 +26,8 @@ class Tree:
     """By folder."""
     masks: list[Path] = field(default_factory=list)
     texts: list[Path] = field(default_factory=list)
+    heic: list[Path] = field(default_factory=list)
+    """Photos that cannot be read."""
 
 
 def scan(root: Path) -> Tree:
@@ -42,6 +45,7 @@ def scan(root: Path) -> Tree:
         files = [entry for entry in entries if entry not in inner and not entry.name.endswith((OVERLAY, TABLE))]
         tree.videos += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
         tree.texts += [file for file in files if file.suffix.lower() in TEXT_SUFFIXES]
+        tree.heic += [file for file in files if file.suffix.lower() in HEIC_SUFFIXES]
         pictures, masks = sort_images(folder, files)
         tree.masks += masks
         if pictures:

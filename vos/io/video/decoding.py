@@ -53,6 +53,7 @@ class FileFrames:
 
 
 def _upright(picture: Frame, turn: Turn) -> Frame:
+    """`turn.picture`, which OpenCV does faster."""
     if turn.transpose:
         picture = cv2.transpose(picture)
     if turn.mirror or turn.flip:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.output import OVERLAY, STATE
+from vos.io.paths import require_input
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".3gp", ".flv"}
@@ -19,6 +19,10 @@ def video_name(path: Path) -> str:
     return Path(os.path.abspath(path)).name if path.is_dir() else path.stem  # noqa: PTH100 (a link keeps its name)
 
 
+def is_frame_folder(folder: Path) -> bool:
+    return bool(list_files(folder, IMAGE_SUFFIXES)) and not list_files(folder, VIDEO_SUFFIXES)
+
+
 def find_videos(paths: PathArg | Iterable[PathArg]) -> list[Path]:
     """The video files and frame folders at or under `paths`, each once.
 
@@ -28,8 +32,7 @@ def find_videos(paths: PathArg | Iterable[PathArg]) -> list[Path]:
     seen: set[Path] = set()
     found: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if not path.exists():
-            raise VosError("does not exist", "Check the path.", path=path)
+        require_input(path)
         found += _walk(path, seen)
     return found
 
@@ -41,7 +44,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    if list_files(path, IMAGE_SUFFIXES) and not list_files(path, VIDEO_SUFFIXES):
+    if is_frame_folder(path):
         yield path
     for entry in filter(_may_be_footage, list_entries(path)):
         yield from _walk(entry, seen)

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from vos.core.errors import VosError
 from vos.core.types import Frame, PathArg
 from vos.io.images import IMAGE_SUFFIXES
+from vos.io.paths import require_input
 from vos.io.video.decoding import FileFrames
 from vos.io.video.decord_reader import DecordFrames, reads_exactly
 from vos.io.video.folder import FolderFrames
@@ -29,8 +30,7 @@ class Video:
         self.path = Path(path)
         if reader not in get_args(Reader):
             raise VosError(f"there is no reader '{reader}'", f"Use one of: {', '.join(get_args(Reader))}.")
-        if not self.path.exists():
-            raise VosError("does not exist", "Check the path.", path=path)
+        require_input(self.path)
         self._source: FolderFrames | FileFrames
         if self.path.is_dir() or self.path.suffix.lower() in IMAGE_SUFFIXES:
             self._source = FolderFrames(self.path, files)

@@ -1,0 +1,23 @@
+"""What can be said of a given path before it is opened."""
+
+from pathlib import Path
+
+from vos.core.errors import VosError
+
+HEIC_SUFFIXES = frozenset({".heic", ".heif"})
+_ARCHIVE = "is an archive", "Unpack it, and give the folder."
+_WORKBOOK = "is a spreadsheet", "Save it as CSV in UTF-8."
+_HEIC = "is a HEIC photo, which is not read", "Export it as JPEG."
+_UNSUPPORTED = {
+    **dict.fromkeys((".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"), _ARCHIVE),
+    **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), _WORKBOOK),
+    **dict.fromkeys(HEIC_SUFFIXES, _HEIC),
+}
+
+
+def require_input(path: Path) -> None:
+    """Refuse what is absent, or must be converted first. FFmpeg may take a HEIC photo's first tile for a video."""
+    if not path.exists():
+        raise VosError("does not exist", "Check the path.", path=path)
+    if (why := _UNSUPPORTED.get(path.suffix.lower())) and path.is_file():
+        raise VosError(*why, path=path)
