@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps
 
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
 from vos.io.images import MAX_PIXELS, open_image
 from vos.io.masks import ids, png, soft
-from vos.io.masks.palette import PALETTE, pack
+from vos.io.masks.palette import pack
 from vos.io.turn import EXIF_TURNS, Turn
 
 
@@ -40,8 +40,9 @@ def decode_mask(path: PathArg) -> ids.Decoded:
     """Read a mask with all that its file says: ids, void pixels, and whether it is two-valued."""
     try:
         data = Path(path).read_bytes()
-        if plain := png.plain_indexed(data, MAX_PIXELS):
-            return ids.from_indexed(*plain)
+        if plain := png.read_plain(data, MAX_PIXELS):
+            values, palette = plain
+            return ids.from_numbers(values) if palette is None else ids.from_indexed(values, palette)
         if png.is_deep_colour(data):
             raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
         with open_image(path) as image:
@@ -100,14 +101,9 @@ def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
 
 def write_mask(path: PathArg, mask: Mask, *, notes: dict[str, str] | None = None) -> None:
     """Write a PNG in the DAVIS palette, or in 16-bit grey if an id is above 254, with `notes` as its text."""
-    image = Image.fromarray(ids.as_ids(mask))
-    if image.mode == "L":
-        image.putpalette(PALETTE.tobytes())
-    text = PngImagePlugin.PngInfo()
-    for key, value in (notes or {}).items():
-        text.add_text(key, value)
+    data = png.encode_plain(ids.as_ids(mask), notes or {})
     with atomic(Path(path)) as partial:
-        image.save(partial, "PNG", pnginfo=text, compress_level=3)
+        partial.write_bytes(data)
 
 
 def read_notes(path: PathArg) -> dict[str, str]:
