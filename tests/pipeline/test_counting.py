@@ -148,3 +148,22 @@ def test_fusion_refuses_extracted_frames_without_their_video(row, tmp_path):
         vos.train_fusion(tmp_path / "data", tmp_path / "run", segmenter="m")
     shutil.copy(row, tmp_path / "data")
     assert vos.train_fusion(tmp_path / "data", tmp_path / "run", segmenter="m", steps=1, probes=1).steps == 1
+
+
+def test_fusion_tracks_where_the_labels_are_close_and_refuses_those_too_far_apart(row, tmp_path, monkeypatch):
+    data, seen = tmp_path / "data", []
+    frames = vos.extract_frames(row, data, every=1)
+    monkeypatch.setattr(
+        RedIsFruit, "maps", lambda *given, turn, maps=RedIsFruit.maps: seen.append(turn) or maps(*given, turn)
+    )
+
+    def label(position):
+        vos.write_mask(frames[position].with_name(f"{position:05d}_mask.png"), np.eye(*SIZE, dtype=np.uint8))
+
+    label(0)
+    label(14)
+    with pytest.raises(vos.VosError, match="no labelled frames less than 14 apart"):
+        vos.train_fusion(data, tmp_path / "run", segmenter="m", frames=10)
+    label(17)
+    vos.train_fusion(data, tmp_path / "run", segmenter="m", frames=10, steps=1, probes=1)
+    assert seen == [0, 1, 2, 3]  # Frames 14 to 17, once for both passes.

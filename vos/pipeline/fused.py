@@ -17,6 +17,7 @@ from vos.io.masks.ids import as_ids
 from vos.io.regions import mean_within
 from vos.nn.motion import Motion
 from vos.propagate.plan import ids_in
+from vos.segment.instances import FruitMaps
 from vos.segment.model import FrameModel
 
 SMALLEST = 0.05
@@ -55,9 +56,10 @@ class FusedTracker:
         self.evidence: Evidence | None = None
         """What the fuser was given for the latest frame."""
 
-    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
+    def step(self, frame: Frame, mask: Mask | None = None, *, maps: FruitMaps | None = None) -> Prediction:
+        """`maps` are the frame model's, if the caller has them."""
         before, self._frame = self._frame, frame.copy()
-        maps = self._model.maps(frame, turn=self._steps)
+        maps = maps or self._model.maps(frame, turn=self._steps)
         self._steps += 1
         self._scene = Scene(frame, self._model.fruit_size)
         if before is None or self._history is None:

@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from itertools import count, product
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from vos.core.errors import VosError
 from vos.core.settings.fuse import FuseSettings, RunSettings
-from vos.core.types import PathArg, Progress, no_progress
+from vos.core.settings.propagate import PropagateSettings
+from vos.core.types import Evidence, Mask, PathArg, Progress, no_progress
 from vos.fuse.fusers import WeightedMean
 from vos.fuse.task import build_task, cut_crops
 from vos.io.dataset import Clip, Dataset
@@ -54,15 +55,18 @@ def train_fusion(
     if seen := [clip.name for clip in clips if model.was_trained_on(clip.video[min(clip.labels)])]:
         warn(f"The frame model was trained on {', '.join(seen)}, so fusion will trust it too much. Use other clips.")
 
+    stretches = _stretches(clips, settings.frames)
+
     def build(compute: Compute) -> Task:
         tracking = RunSettings(preset=settings.preset, encoder=settings.encoder, **shared).tracker()
-        tracker = FusedTracker(build_tracker(tracking), model, WeightedMean())
         width = min(model.fruit_size, model.description.working_size)  # The frame model sees no finer.
-        crops = list(_crops(clips, tracker, settings, width / model.fruit_size, progress))
+        examples = _examples(stretches, model, tracking, progress)
+        random = np.random.default_rng(0)
+        crops = [cut_crops(*example, random, scale=width / model.fruit_size) for example in examples]
         if len(crops) < 2:
             raise VosError("has too few labelled frames in a row", "Label two or more in each clip.", path=dataset)
         # Runs of frames are held out, since neighbours are near copies.
-        run = max(1, min(10, len(crops) // HOLD_OUT))
+        run = max(1, min(20, len(crops) // HOLD_OUT))
         held = [number // run % HOLD_OUT == 1 for number in range(len(crops))]
         training, held_out = ([c for c, out in zip(crops, held, strict=True) if out == side] for side in (False, True))
         return build_task(torch.cat(training), torch.cat(held_out), settings, compute, fruit_size=width)
@@ -75,31 +79,50 @@ def train_fusion(
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
-def _passes(clips: Sequence[Clip], budget: int) -> Iterator[tuple[Clip, range, bool]]:
-    """Stretches of clips, once with their first mask and once with none, while the budget of frames lasts."""
-    for turn in range(2):
-        for number, clip in enumerate(clips):
-            first = min(clip.labels)
-            reach = max(first + min(LONGEST_PASS, budget // len(clips)), sorted(clip.labels)[1])
-            frames = range(first, max(index for index in clip.labels if index <= reach) + 1)
+class _Stretch(NamedTuple):
+    clip: Clip
+    frames: range
+    with_mask: list[bool]
+    """For each pass over it, whether that starts from its first mask."""
+
+
+def _stretches(clips: Sequence[Clip], budget: int) -> list[_Stretch]:
+    """Each is tracked once with its first mask and once with none, while the budget of frames lasts."""
+    longest, spent = min(LONGEST_PASS, budget // max(1, len(clips))), 0
+    stretches = [_Stretch(clip, _best_labelled(clip, longest, budget), []) for clip in clips]
+    for turn, (number, stretch) in product(range(2), enumerate(stretches)):
+        if spent < budget:
             # In pairs, so that two kinds of clip that alternate both meet both starts.
-            yield clip, frames, (number // 2 + turn) % 2 == 0
+            stretch.with_mask.append((number // 2 + turn) % 2 == 0)
+            spent += len(stretch.frames)
+    return [stretch for stretch in stretches if stretch.with_mask]
 
 
-def _crops(
-    clips: Sequence[Clip], tracker: FusedTracker, settings: FuseSettings, scale: float, progress: Progress
-) -> Iterator[Tensor]:
-    """Run the pipeline with the weighted mean, and keep what its fuser saw on the labelled frames."""
-    passes, random, done = list(_passes(clips, settings.frames)), np.random.default_rng(0), 0
-    total = min(settings.frames, sum(len(frames) for _, frames, _ in passes))
-    for clip, frames, with_mask in passes:
-        if done >= total:
-            return
-        tracker.reset()
-        for index, frame in zip(frames, clip.video.read(frames), strict=True):
+def _best_labelled(clip: Clip, longest: int, budget: int) -> range:
+    """The stretch with the most labels. It is over `longest` frames only where no two labels are nearer."""
+    labelled = np.array(sorted(clip.labels))
+    if (gap := int(np.diff(labelled).min())) >= budget:
+        remedy = "Label two frames that are nearer, such as 5 apart, or raise --frames."
+        raise VosError(f"has no labelled frames less than {gap} apart", remedy, path=clip.video.path)
+    ends = labelled.searchsorted(labelled + max(longest, gap), side="right")
+    first = int(np.argmax(ends - np.arange(len(ends))))
+    return range(labelled[first], labelled[ends[first] - 1] + 1)
+
+
+def _examples(
+    stretches: Sequence[_Stretch], model: FrameModel, tracking: PropagateSettings, progress: Progress
+) -> Iterator[tuple[Evidence, Mask]]:
+    """What the fuser sees on the labelled frames. A stretch's passes go in step, to share the frame model's work."""
+    trackers = [FusedTracker(build_tracker(tracking), model, WeightedMean()) for _ in range(2)]
+    total, done = sum(len(stretch.frames) for stretch in stretches), count(1)
+    for clip, frames, starts in stretches:
+        for tracker in trackers:
+            tracker.reset()
+        for step, (index, frame) in enumerate(zip(frames, clip.video.read(frames), strict=True)):
             truth = clip.labels[index].mask(clip.video.size, instances=True) if index in clip.labels else None
-            tracker.step(frame, truth if with_mask and index == frames[0] else None)
-            if truth is not None and index != frames[0] and tracker.evidence is not None:
-                yield cut_crops(tracker.evidence, truth, random, scale=scale)
-            done += 1
-            progress("Making the inputs", min(done, total), total)
+            maps = model.maps(frame, turn=step)
+            for tracker, with_mask in zip(trackers, starts, strict=False):
+                tracker.step(frame, truth if with_mask and not step else None, maps=maps)
+                if step and truth is not None and tracker.evidence is not None:
+                    yield tracker.evidence, truth
+            progress("Making the inputs", next(done), total)
