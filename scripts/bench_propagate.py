@@ -6,11 +6,13 @@ python scripts/bench_propagate.py memory --frames 100 1000 --size 1080 1920
 """
 
 import time
-from itertools import cycle, islice
+from fractions import Fraction
+from itertools import chain, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import av
 import numpy as np
 import torch
 from cyclopts import App, Parameter
@@ -74,16 +76,35 @@ def memory(
     size: tuple[int, int] = (1080, 1920),
     fruit: int = 30,
     command: str = "propagate",
+    walk: int = 0,
 ) -> None:
-    """The command's peak memory on a drawn H.264 clip that goes to and fro."""
-    pictures, masks = zip(*orchard_clip(frames=16, size=size, fruit=fruit), strict=True)
-    for count in frames:
-        with TemporaryDirectory() as folder:
-            video, mask = Path(folder, "clip.mp4"), Path(folder, "first.png")
-            write_video(video, islice(cycle(pictures + pictures[-2:0:-1]), count), fps=30)
-            vos.write_mask(mask, masks[0])
-            seconds, peak = run_vos(command, video, "--mask", mask, "--out", Path(folder, "out"), *flags)
+    """The command's time and peak memory on a drawn H.264 clip of 30 frames a second, looped.
+
+    It goes to and fro, so the first fruit stay. With `walk`, it passes ever new ones for that many frames instead.
+    """
+    clip = orchard_clip(frames=walk or 16, size=size, fruit=fruit)
+    first, mask = next(clip)
+    pictures = chain([first], (picture for picture, _ in clip))
+    with TemporaryDirectory() as temporary:
+        lap, given = Path(temporary, "lap.mp4"), Path(temporary, "first.png")
+        write_video(lap, pictures if walk else (there := list(pictures)) + there[-2:0:-1], fps=30)
+        vos.write_mask(given, mask)
+        for count in frames:
+            _loop(lap, video := Path(temporary, f"{count}.mp4"), count)
+            seconds, peak = run_vos(command, video, "--mask", given, "--out", Path(temporary, "out"), *flags)
             print(f"{count} frames: {seconds:.0f} s, {peak:.0f} MiB at the peak", flush=True)
+
+
+def _loop(lap: Path, path: Path, frames: int) -> None:
+    """Repeat the packets, which `write_video` puts in the order of showing."""
+    with av.open(lap) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux(video=0) if packet.size]
+        for position, (data, is_keyframe) in enumerate(islice(cycle(packets), frames)):
+            packet = av.Packet(data)
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 30), is_keyframe
+            packet.pts, packet.dts, packet.duration = position, position, 1
+            target.mux(packet)
 
 
 if __name__ == "__main__":
