@@ -52,12 +52,12 @@ def _shortlist(scores: Tensor, k: int) -> Tensor:
 
 
 def _largest(scores: Tensor, k: int) -> Tensor:
-    """`scores.topk(k, dim=1).indices`, five times quicker: each score and its place are one integer for `amax`."""
-    bits = scores.float().view(torch.int32)
-    ordered = bits ^ (bits >> 31 & 0x7FFFFFFF)  # The bits of negative floats run backwards.
-    keys = torch.arange(scores.shape[1], device=scores.device)[:, None].add(ordered.long(), alpha=1 << 32)
+    """`scores.topk(k, dim=1).indices`, several times quicker: torch finds maxima in vectors, but not their places."""
+    left = scores.float().clamp_min(torch.finfo(torch.float32).min)  # -inf is for those already taken.
+    numbers = torch.arange(scores.shape[1], device=scores.device, dtype=torch.float32)[:, None]
     places = []
     for _ in range(k):
-        places.append(keys.amax(1, keepdim=True) & 0xFFFFFFFF)
-        keys.scatter_(1, places[-1], torch.iinfo(torch.int64).min)
+        behind = (left - left.amax(1, keepdim=True)).sign_()
+        places.append(torch.add(numbers, behind, alpha=len(numbers)).amax(1, keepdim=True).long())
+        left.scatter_(1, places[-1], -torch.inf)
     return torch.cat(places, 1)
