@@ -24,10 +24,9 @@ def local_topk(
     offset = 0 if bias is None else F.pad(bias, (0, spare)).T.to(queries.dtype).contiguous()
     budget = SCORES_AT_ONCE.get(queries.device.type, SCORES_AT_ONCE_ELSEWHERE)
     tiles = max(1, budget // (queries.shape[1] * candidates.shape[1]))
+    batches = (part.split(tiles) for part in (queries, candidates.clamp_min(0), absent))
     best, rows = [], []
-    for query, row, penalty in zip(
-        *(part.split(tiles) for part in (queries, candidates.clamp_min(0), absent)), strict=True
-    ):
+    for query, row, penalty in zip(*batches, strict=True):
         keys = memory.index_select(0, row.flatten()).unflatten(0, row.shape)  # (b, M, C)
         # Queries come last, so that every search among the candidates runs across them in vector registers.
         scores = (keys @ query.mT).add_(penalty + offset)  # (b, M, Q)
@@ -46,9 +45,8 @@ def _shortlist(scores: Tensor, k: int) -> Tensor:
     maxima = scores
     while maxima.shape[1] > groups:  # three times quicker than amax in bf16
         maxima = torch.maximum(*maxima.chunk(2, 1))
-    return (_largest(maxima, k)[:, None] + torch.arange(0, count, groups, device=scores.device)[:, None, None]).flatten(
-        1, 2
-    )
+    members = torch.arange(0, count, groups, device=scores.device)[:, None, None]
+    return (_largest(maxima, k)[:, None] + members).flatten(1, 2)
 
 
 def _largest(scores: Tensor, k: int) -> Tensor:
