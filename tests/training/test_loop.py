@@ -18,6 +18,7 @@ from torch import nn
 
 from vos.cli.training import print_summary
 from vos.core.errors import VosError
+from vos.core.settings.fuse import FuseSettings
 from vos.core.settings.training import TrainingSettings
 from vos.nn.weights import save_model
 from vos.training import Task, fit
@@ -173,6 +174,13 @@ def test_reruns_skip_refuse_or_replace(tmp_path):
     assert run(tmp_path).skipped
     assert run(tmp_path, seed=1, overwrite=True).first_score != first.first_score
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_another_commands_run_is_not_offered_for_overwriting(tmp_path):
+    fit(toy(), FuseSettings(steps=1, device="cpu"), tmp_path, inputs={"segmenter": "abc"})
+    with pytest.raises(VosError, match="run of another command") as refusal:
+        run(tmp_path)
+    assert "--overwrite" not in str(refusal.value)
 
 
 def test_files_of_others_are_never_replaced(tmp_path):

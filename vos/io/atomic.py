@@ -1,19 +1,19 @@
 """Writes that leave either the old file or the whole new one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from vos.core.errors import VosError
 
-PARTIAL = ".partial-"
+_PARTIAL = ".partial-"
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, and move it onto `path` if the block succeeds."""
-    partial = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
+    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -29,3 +29,12 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def clear_partials(paths: Iterable[Path]) -> None:
+    """Remove what a killed command had written of these files. No other command may be writing them."""
+    targets = set(paths)
+    for folder in {target.parent for target in targets}:
+        for partial in folder.glob(f"{_PARTIAL}*-*"):
+            if folder / partial.name.removeprefix(_PARTIAL).partition("-")[2] in targets:
+                partial.unlink()

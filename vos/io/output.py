@@ -20,7 +20,7 @@ from typing import Any
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.io.atomic import PARTIAL, write_text
+from vos.io.atomic import clear_partials, write_text
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.lock import exclusive
 
@@ -95,7 +95,7 @@ class SequenceOutput:
             for name in ours:
                 (self.root / name).unlink()
             ours = set()
-        self._clear_partials(planned | set(old["files"]))
+        clear_partials([self.record, *(self.root / name for name in planned | set(old["files"]))])
         self.finished = old["finished"] and planned <= ours and old["recipe"] == recipe
         self.summary = old["summary"] if self.finished else {}
         self._stored = {"recipe": recipe, "files": sorted(planned | ours)}
@@ -150,14 +150,6 @@ class SequenceOutput:
 
     def _clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
-
-    def _clear_partials(self, names: set[str]) -> None:
-        """Remove what a killed command was in the middle of writing."""
-        targets = {self.root / name for name in names} | {self.record}
-        for folder in {target.parent for target in targets}:
-            for partial in folder.glob(f"{PARTIAL}*-*"):
-                if folder / partial.name.removeprefix(PARTIAL).partition("-")[2] in targets:
-                    partial.unlink()
 
 
 def _is_plain(name: str) -> bool:

@@ -11,7 +11,8 @@ from typing import Any
 
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
-from vos.io.atomic import PARTIAL, write_text
+from vos.io.atomic import clear_partials, write_text
+from vos.io.labels.names import listed
 from vos.io.lock import exclusive
 from vos.io.output import STATE
 from vos.nn.weights import DESCRIPTION, WEIGHTS
@@ -31,7 +32,7 @@ class RunFolder:
 
     def __init__(self, path: Path, settings: TrainingSettings, inputs: Mapping[str, Any], *, overwrite: bool) -> None:
         self.path = path
-        self.record = {
+        self.record: dict[str, Any] = {
             "format": FORMAT,
             "settings": settings.model_dump(mode="json"),
             "inputs": json.loads(json.dumps(inputs, default=str)),
@@ -49,10 +50,15 @@ class RunFolder:
             if taken := [name for name in PRODUCTS if (self.path / name).exists()]:
                 raise VosError(f"is no run, yet holds a {taken[0]}", "Choose another --out.", path=self.path)
             return None
-        changed = self._differences(_read(self.path / RECORD))
+        stored = _read(self.path / RECORD)
+        changed = self._differences(stored)
         if changed and not self.overwrite:
+            # Another release may have other settings too, but takes the same kinds of input.
+            if all(stored.get(part, {}).keys() - self.record[part].keys() for part in ("settings", "inputs")):
+                remedy = "Give each of pretrain, train and fuse an --out of its own."
+                raise VosError("holds the run of another command", remedy, path=self.path)
             remedy = "Choose another --out, or add --overwrite to replace it."
-            raise VosError(f"holds a run with different {', '.join(changed[:4])}", remedy, path=self.path)
+            raise VosError(f"holds a run with different {listed(changed, 4)}", remedy, path=self.path)
         finished = all((self.path / name).exists() for name in (SUMMARY, DESCRIPTION, WEIGHTS))
         if finished and not self.overwrite:
             (self.path / CHECKPOINT).unlink(missing_ok=True)
@@ -61,13 +67,13 @@ class RunFolder:
         return None
 
     def begin(self, **circumstances: Any) -> None:
-        for partial in self.path.glob(f"{PARTIAL}*"):
-            partial.unlink()
+        marker = self.path / STATE / ".run" / "record.json"
+        clear_partials([marker, *(self.path / name for name in (RECORD, *PRODUCTS))])
         if not self.resumes:
             for name in PRODUCTS:
                 (self.path / name).unlink(missing_ok=True)
         # Marks the folder as results, so that a run kept among its data is never read as pictures or labels.
-        _write(self.path / STATE / ".run" / "record.json", {"format": FORMAT, "command": "training"})
+        _write(marker, {"format": FORMAT, "command": "training"})
         versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
         _write(self.path / RECORD, self.record | circumstances | {"versions": versions})
 
