@@ -37,3 +37,18 @@ def test_a_full_gpu_is_one_line(capsys, monkeypatch):
     monkeypatch.setitem(vars(vos), "train", exhaust)
     assert main(["train", "photos", "--out", "run"]) == 1
     assert capsys.readouterr().err.startswith("error: the GPU is out of memory.")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train photos --out run --learning-rate -1", "--learning-rate -1 is not valid. Input should be greater"),
+        ("run row.mp4 --out counted", "no --segmenter was given. See `vos run --help`."),
+        ("frames IMG 0042.MOV --out photos", "0042.MOV was not expected. Put its flag before it, or quotes"),
+        ("trian photos", 'Did you mean "train"?'),
+    ],
+)
+def test_a_mistyped_command_is_one_line(line, message, capsys):
+    assert main(line.split()) == 2
+    (said,) = capsys.readouterr().err.splitlines()
+    assert said.startswith("error: ") and message in said

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from cyclopts import App
+from cyclopts import App, CycloptsError
 
 from vos.core.errors import VosError
 from vos.core.text import printable
@@ -49,10 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no fault.
+    named = [name for name in words[:1] if name in COMMANDS]
     try:
-        status = build_app([name for name in words[:1] if name in COMMANDS] or COMMANDS)(words) or 0
+        status = build_app(named or COMMANDS)(words, print_error=False, exit_on_error=False) or 0
         sys.stdout.flush()
         return status
+    except CycloptsError as error:
+        from vos.cli.usage import explain
+
+        return _stop(f"error: {explain(error, named)}", 2)
     except VosError as error:
         return _stop(f"error: {error}")
     except KeyboardInterrupt:

@@ -6,9 +6,15 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from vos.core.text import printable
 from vos.core.types import Progress
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(line: str) -> None:
+    """Print one line, with any control characters in users' names spelt out."""
+    console.print(printable(line))
 
 
 def counted(number: int, noun: str) -> str:

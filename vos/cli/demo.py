@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import console, say, show_progress
 from vos.cli.flags import Switch
 from vos.core.settings.base import Device
 from vos.core.settings.propagate import Preset
-from vos.core.text import printable
 
 
 def command(
@@ -54,4 +53,5 @@ def command(
     export.write_davis_tables(scores, result.masks.parent)
     console.print(said + "\n")
     console.out(tables.as_text(tables.evaluation_tables(scores), []))
-    console.print("\n" + printable(f"Results are in {result.masks.parent}. Watch {result.overlay}"))
+    console.line()
+    say(f"Results are in {result.masks.parent}. Watch {result.overlay}")

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import say, show_progress
 from vos.cli.flags import Switch
-from vos.core.text import printable
 
 
 def command(
@@ -46,4 +45,4 @@ def command(
             overwrite=overwrite,
             progress=progress,
         )
-    console.print(printable(f"Wrote {files[0]}" if len(files) == 1 else f"Wrote {len(files)} files in {out}"))
+    say(f"Wrote {files[0]}" if len(files) == 1 else f"Wrote {len(files)} files in {out}")

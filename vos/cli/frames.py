@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import say, show_progress
 from vos.cli.flags import Switch
-from vos.core.text import printable
 
 
 def command(video: Path, /, *, out: Path, every: int = 5, overwrite: Switch = False) -> None:
@@ -24,4 +23,4 @@ def command(video: Path, /, *, out: Path, every: int = 5, overwrite: Switch = Fa
     """
     with show_progress() as progress:
         files = vos.extract_frames(video, out, every=every, overwrite=overwrite, progress=progress)
-    console.print(printable(f"Frames saved: {len(files)}. They are in {files[0].parent}"))
+    say(f"Frames saved: {len(files)}. They are in {files[0].parent}")

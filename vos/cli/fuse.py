@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.settings.fuse import FuseSettings
-from vos.core.text import printable
 
 
 @group_flags
@@ -53,7 +52,7 @@ def command(
             settings=settings,
             config=config,
             overwrite=overwrite,
-            warn=lambda message: console.print(printable(f"Warning: {message}")),
+            warn=lambda message: say(f"Warning: {message}"),
             progress=progress,
         )
     print_summary(summary)

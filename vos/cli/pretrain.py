@@ -6,11 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.settings.pretrain import PretrainSettings
-from vos.core.text import printable
 
 
 class Flags(PretrainSettings):
@@ -57,7 +56,7 @@ def command(
             settings=settings,
             config=config,
             overwrite=overwrite,
-            on_skip=lambda error: console.print(printable(f"Skipped {error}")),
+            on_skip=lambda error: say(f"Skipped {error}"),
             progress=progress,
         )
     print_summary(summary)

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import vos
-from vos.cli.console import console, counted, show_progress
+from vos.cli.console import counted, say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.errors import VosError
 from vos.core.processes import process_share
 from vos.core.settings.job import JobSettings
-from vos.core.text import printable
 
 if TYPE_CHECKING:
     from vos.pipeline.job import SequenceResult
@@ -69,8 +68,8 @@ def command(
             progress=progress,
         )
     for result in results:
-        console.print(printable(_describe(result)))
-    console.print(printable(_whereabouts(results, out)))
+        say(_describe(result))
+    say(_whereabouts(results, out))
 
 
 def _describe(result: "SequenceResult") -> str:

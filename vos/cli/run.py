@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 import vos
-from vos.cli.console import console, show_progress
+from vos.cli.console import counted, say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.settings.fuse import RunSettings
-from vos.core.text import printable
 
 
 @group_flags
@@ -68,5 +67,5 @@ def command(
         )
     for result in results:
         done = " (already done)" if result.skipped else ""
-        console.print(printable(f"{result.name}: {result.objects} distinct fruit in {result.frames} frames{done}."))
-    console.print(printable(f"Results are in {out}"))
+        say(f"{result.name}: {result.objects} distinct fruit in {counted(result.frames, 'frame')}{done}.")
+    say(f"Results are in {out}")

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import vos
-from vos.cli.console import console, counted, show_progress
+from vos.cli.console import counted, say, show_progress
 from vos.cli.flags import Switch
 from vos.core.settings.segment import SegmentSettings
-from vos.core.text import printable
 
 if TYPE_CHECKING:
     from vos.pipeline.segmenting import SegmentResult
@@ -56,10 +55,10 @@ def command(
             progress=progress,
         )
     for result in results:
-        console.print(printable(_describe(result)))
-    console.print(printable(f"Masks and counts are in {out}"))
+        say(_describe(result))
+    say(f"Masks and counts are in {out}")
     if any(result.is_video for result in results):
-        console.print("Each frame is counted on its own. `vos run` counts each fruit once over a whole video.")
+        say("Each frame is counted on its own. `vos run` counts each fruit once over a whole video.")
 
 
 def _describe(result: "SegmentResult") -> str:

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from vos.cli.console import console
+from vos.cli.console import say
 from vos.core.processes import process_share
-from vos.core.text import printable
 
 if TYPE_CHECKING:
     from vos.training import Summary
@@ -14,15 +13,15 @@ def print_summary(summary: "Summary") -> None:
     if process_share()[0]:
         return  # The first process speaks for all.
     if summary.skipped:
-        console.print("This run had already finished. Add --overwrite to train it again.")
+        say("This run had already finished. Add --overwrite to train it again.")
     waited = f"{summary.data_wait:.0%} of it waiting for data"
-    console.print(f"Trained for {summary.steps} steps in {summary.seconds:.0f} s, {waited}.")
+    say(f"Trained for {summary.steps} steps in {summary.seconds:.0f} s, {waited}.")
     if summary.best_score is None:
-        console.print("Nothing was held out to score, so the last weights are kept.")
+        say("Nothing was held out to score, so the last weights are kept.")
     elif summary.best_step == 0:
         never = f"{summary.score_name} never rose clearly above its first {summary.first_score:.4g}"
-        console.print(f"Nothing was gained: {never}, so the starting weights are kept.")
+        say(f"Nothing was gained: {never}, so the starting weights are kept.")
     else:
         scores = f"{summary.first_score:.4g} before, {summary.best_score:.4g} at step {summary.best_step}"
-        console.print(f"{summary.score_name}: {scores}, whose weights are kept.")
-    console.print(printable(f"Weights, curves and settings are in {summary.folder}"))
+        say(f"{summary.score_name}: {scores}, whose weights are kept.")
+    say(f"Weights, curves and settings are in {summary.folder}")
