@@ -72,6 +72,21 @@ def test_a_report_never_replaces_a_mask(scored):
     assert vos.read_mask(results / "other/00002.png").max() == 2
 
 
+def test_a_json_report_replaces_an_earlier_one_but_never_labels(scored, tmp_path, capsys):
+    report, labels = tmp_path / "scores.json", tmp_path / "annotations.json"
+    assert run(*scored, "--json", report) == run(*scored, "--foreground", "--json", report) == 0
+    assert json.loads(report.read_bytes())["settings"]["foreground"]
+    labels.write_text('{"images": []}')
+    assert run(*scored, "--json", labels) == 1
+    assert "annotations.json: exists, and is not a report" in capsys.readouterr().err
+    assert labels.read_text() == '{"images": []}'
+
+
+def test_the_names_of_reports_cannot_move_the_cursor(scored, tmp_path, capsys):
+    assert run(*scored, "--json", tmp_path / "\x1b[2J.json") == 0
+    assert r"\x1b[2J.json" in capsys.readouterr().out
+
+
 def test_comparison_in_every_report(scored, tmp_path, capsys):
     root, results = scored
     reports = "--json", tmp_path / "a.json", "--html", tmp_path / "a.html"

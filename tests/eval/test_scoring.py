@@ -97,6 +97,33 @@ def test_every_form_of_arrays_and_paths_scores_alike(squares, write_davis):
         assert vos.evaluate(*form).j.mean == pytest.approx(np.mean([9 / 11, 8 / 12, 7 / 13]))
 
 
+def test_predictions_that_travelled_backward_are_scored_on_their_own_frames(squares):
+    truth = [squares({1: 10 * time}) for time in range(6)]
+    for order in [5, 4, 3, 2, 1, 0], [2, 3, 4, 5, 1, 0]:
+        assert vos.evaluate(truth, (vos.Prediction(truth[time], index=time) for time in order)).jf == 1
+
+
+def test_python_chooses_the_split_and_resolution_as_the_command_does(squares, write_davis):
+    masks = [squares({1: 0})] * 3
+    root, results = write_davis({"row": (masks, masks)})
+    (root / "ImageSets/2017/train.txt").write_text("row")
+    shutil.copytree(root / "JPEGImages/480p", root / "JPEGImages/Full")
+    for time in range(3):
+        vos.write_mask(root / f"Annotations/Full/row/{time:05d}.png", squares({1: 5}))
+    assert vos.evaluate(root, results).split == "val"
+    assert vos.evaluate(root, results, resolution="Full").j.mean == pytest.approx(1 / 3)
+
+
+def test_swapped_folders_and_another_videos_results_are_named_as_such(squares, write_davis):
+    masks = [squares({1: 0})] * 3
+    root, results = write_davis({"row7": (masks, masks)})
+    with pytest.raises(VosError, match="Give the truth first"):
+        vos.evaluate(results, root)
+    (results / "row7").rename(results / "row9")
+    with pytest.raises(VosError, match=r"lack all of 'row7'\. They hold only row9\."):
+        vos.evaluate(root, results)
+
+
 def test_workers_give_the_same_scores_and_the_same_errors(random_sequence, write_davis):
     root, results = write_davis({"a": random_sequence(0, frames=70, size=(20, 30))})
     assert vos.evaluate(root, results, workers=2).jf == vos.evaluate(root, results).jf

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from vos.cli.console import console, show_progress
+from vos.cli.console import console, say, show_progress
 from vos.cli.flags import Switch
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
@@ -62,17 +62,15 @@ def command(
     from vos.eval import export, tables
     from vos.eval.compare import compare
     from vos.eval.scoring import evaluate
-    from vos.io.dataset import Dataset, list_splits
+    from vos.eval.sources import open_truth
 
     for path, suffixes in (json, (".json",)), (html, (".html", ".htm")):
         if path is not None and path.suffix.lower() not in suffixes:
             raise VosError("is not a report's name", f"Give a file that ends in {suffixes[0]}.", path=path)
+    if json and export.holds_other_json(json):
+        raise VosError("exists, and is not a report of scores", "Give --json another file.", path=json)
     settings = EvalSettings.load(config, settings)
-    if split is None and dataset.is_dir() and "val" in list_splits(dataset):
-        split = "val"  # as the official script
-    truth = Dataset(
-        dataset, split, classes=classes, resolution=resolution, unsupervised=settings.task == "unsupervised"
-    )
+    truth = open_truth(dataset, results, settings, split=split, classes=classes, resolution=resolution)
     workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
     with show_progress() as progress:
         scores, *others = (
@@ -92,4 +90,5 @@ def command(
 
         write_page(scores, html, comparison)
     written = [*export.write_davis_tables(scores, out or results), *filter(None, [json, html])]
-    console.out(f"\nWrote {', '.join(map(str, written))}")
+    console.line()
+    say(f"Wrote {', '.join(map(str, written))}")

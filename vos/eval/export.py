@@ -67,6 +67,15 @@ def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
     write_text(Path(path), json.dumps(_finite(document), indent=1, allow_nan=False) + "\n")
 
 
+def holds_other_json(path: Path) -> bool:
+    """Whether a report at `path` would replace something else. Labels and models' descriptions are JSON too."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(100)
+    return bool(head) and not re.match(rb'\{\s*"format":\s*\d+,\s*"split":', head)
+
+
 def _scores(score: Evaluation | SequenceScore | ObjectScore) -> dict[str, Any]:
     return {"jf": score.jf, "jf_visible": score.jf_visible, "j": score.j._asdict(), "f": score.f._asdict()}
 

@@ -15,14 +15,14 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
-from vos.core.types import Progress, no_progress
+from vos.core.types import PathArg, Progress, no_progress
 from vos.eval.frame import FrameScore, score_frame
 from vos.eval.overlap import Ints, ids_in
 from vos.eval.pixels import ForegroundTally
 from vos.eval.protocol import score_objects
 from vos.eval.result import Evaluation, ObjectScore, SequenceScore
 from vos.eval.series import count_id_switches
-from vos.eval.sources import Scorable, Shot, load, pair_up
+from vos.eval.sources import Scorable, Shot, load, open_truth, pair_up
 from vos.io.dataset import Dataset
 from vos.io.labels.names import listed
 from vos.io.masks import check_size
@@ -37,6 +37,8 @@ def evaluate(
     *,
     split: str | None = None,
     classes: Collection[str] | None = None,
+    resolution: str | None = None,
+    config: PathArg | None = None,
     settings: EvalSettings | None = None,
     workers: int = 1,
     progress: Progress = no_progress,
@@ -47,9 +49,9 @@ def evaluate(
     Each side is a path, one sequence of masks, or a dict of sequences by name. A sequence is a (T, H, W) array, masks
     or predictions in order, or a dict of masks by frame position. More than one of `workers` starts processes.
     """
-    settings = EvalSettings.load(given=settings, **options)
+    settings = EvalSettings.load(config, settings, **options)
     if isinstance(truth, str | PathLike):
-        truth = Dataset(truth, split, classes=classes, unsupervised=settings.task == "unsupervised")
+        truth = open_truth(truth, results, settings, split=split, classes=classes, resolution=resolution)
     pairings = pair_up(truth, results, settings)
     shots = [shot for pairing in pairings for shot in pairing.shots]
     sequences, pixels = [], ForegroundTally()

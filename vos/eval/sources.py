@@ -1,6 +1,6 @@
 """Pairs true masks with predicted ones, from folders or from arrays, and finds all that is missing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from os import PathLike
@@ -12,10 +12,10 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Mask, PathArg, Prediction
-from vos.io.dataset import Clip, Dataset, LabelledImage
+from vos.io.dataset import Clip, Dataset, LabelledImage, is_dataset, list_splits
 from vos.io.images import list_entries
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import fold
+from vos.io.labels.names import fold, listed
 from vos.io.labels.png import MaskLabels
 from vos.io.masks import decode_mask
 from vos.io.masks.ids import Decoded, as_ids, two_valued, with_void
@@ -69,6 +69,28 @@ class _Truth:
     names: Mapping[int, str]
 
 
+def open_truth(
+    path: PathArg,
+    results: Scorable,
+    settings: EvalSettings,
+    *,
+    split: str | None,
+    classes: Collection[str] | None,
+    resolution: str | None,
+) -> Dataset:
+    """As in the official script, the split is `val` unless another is named."""
+    try:
+        if split is None and Path(path).is_dir() and "val" in list_splits(path):
+            split = "val"
+        unsupervised = settings.task == "unsupervised"
+        return Dataset(path, split, classes=classes, resolution=resolution, unsupervised=unsupervised)
+    except VosError as error:
+        if isinstance(results, str | PathLike) and Path(path).is_dir() and is_dataset(results) and not is_dataset(path):
+            remedy = "Give the truth first, and then the results."
+            raise VosError(f"is not a data set, but {results} is", remedy, path=path) from error
+        raise
+
+
 def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings) -> list[Pairing]:
     """Nothing is decoded here, so that a fault shows before any time is spent."""
     if isinstance(truth, Dataset):
@@ -92,6 +114,8 @@ def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings
             pairings.append(Pairing(name, next(iter(sequence.masks.values())), shots))
     if missing:
         remedy = "Every scored frame needs RESULTS/<sequence>/<frame>.png: finish the run, or choose another --split."
+        if folder and not found and (others := [path.name for path in list_entries(folder) if path.is_dir()]):
+            remedy = f"They hold only {listed(others)}. Give the results for these sequences, or another --split."
         raise VosError(f"the results lack {'; '.join(missing)}", remedy, path=folder)
     return pairings
 
@@ -153,9 +177,21 @@ def _named_arrays(given: Any, default_name: str) -> dict[str, dict[int, Source]]
 
 def _from_arrays(masks: Any) -> dict[int, Source]:
     """Arrays follow the rules for files: in 8 bits, 255 is void, unless the whole sequence is 0 and 255."""
-    placed = sorted(masks.items()) if isinstance(masks, Mapping) else enumerate(masks)
-    arrays = {at: np.asarray(mask.mask if isinstance(mask, Prediction) else mask) for at, mask in placed}
+    placed = sorted(masks.items()) if isinstance(masks, Mapping) else enumerate(_in_frame_order(masks))
+    arrays = {at: np.asarray(_mask_of(each)) for at, each in placed}
     checked = {at: as_ids(array) for at, array in arrays.items()}
     if all(array.dtype == bool or ((array == 0) | (array == 255)).all() for array in arrays.values()):
         return {at: two_valued(ids > 0) for at, ids in checked.items()}
     return {at: with_void(arrays[at]) if arrays[at].dtype == np.uint8 else Decoded(ids) for at, ids in checked.items()}
+
+
+def _in_frame_order(masks: Iterable[Mask | Prediction]) -> list[Mask]:
+    """A tracker yields predictions in its order of travel, which may be backward. Others keep their order."""
+    indexed = [(each.index if isinstance(each, Prediction) else None, _mask_of(each)) for each in masks]
+    if len({index for index, _ in indexed} - {None}) == len(indexed):
+        indexed.sort(key=lambda pair: pair[0] or 0)
+    return [mask for _, mask in indexed]
+
+
+def _mask_of(given: Mask | Prediction) -> Mask:
+    return given.mask if isinstance(given, Prediction) else given
