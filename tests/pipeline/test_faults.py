@@ -18,8 +18,11 @@ from tests import squares
 from tests.squares import SquareTracker, snapshot, truth, write_frames
 from vos.cli import main
 from vos.io.masks import write_mask
+from vos.io.synthetic import write_orchard
 from vos.pipeline import job, propagation, tracking
 
+ROOT = Path(__file__).parents[2]
+FAULTS = [("SIGKILL", -9, ""), ("SIGINT", 130, "Run the same command again"), ("full", 1, "free space")]
 WRITERS = {
     "objects.csv": (job, "write_table"),
     "overlay.mp4": (job, "write_overlay"),
@@ -66,19 +69,29 @@ def inputs(tmp_path_factory):
         write_frames(root / "videos" / name)
         write_mask(root / f"masks/{name}/00003.png", truth(3, (1, 0, 0)))
         write_mask(root / f"masks/{name}/00006.png", truth(6, (0, ord(name), 0)))
+    write_orchard(root / "orchard", frames=6, size=(96, 128), fruit=3)
     return root
 
 
 @pytest.fixture
 def command(inputs, tmp_path, monkeypatch):
     """Runs the command in a forked process, and returns its status and its last words."""
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    monkeypatch.syspath_prepend(ROOT)
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["vos.pipeline.propagation", "vos.cli.propagate", "pytest"])
+    jobs = ["vos.pipeline.propagation", "vos.pipeline.counting", "vos.pipeline.segmenting", "vos.segment.training"]
+    processes.set_forkserver_preload([*jobs, "vos.cli.propagate", "pytest"])
+    model = ROOT / "tests/fixtures/segmenter-format-1"
+    orchard = [inputs / "orchard", "--split", "val", "--device", "cpu"]  # Only a CPU repeats a run exactly.
+    arguments = {
+        "propagate": [inputs / "videos/a", "--mask", inputs / "masks/a", "--direction", "both"],
+        "frames": [inputs / "videos/a", "--every", 1],
+        "segment": [*orchard, "--model", model],
+        "run": [*orchard, "--segmenter", model, "--pixels", 96 * 128],
+        "train": [*orchard, "--config", ROOT / "fuse/frames-smoke.toml", "--steps", 4],
+    }
 
     def run(verb, out, fault=None, moment=0):
-        options = ["--mask", inputs / "masks/a", "--direction", "both"] if verb == "propagate" else ["--every", 1]
-        words = list(map(str, [verb, inputs / "videos/a", *options, "--out", tmp_path / out]))
+        words = list(map(str, [verb, *arguments[verb], "--out", tmp_path / out]))
         process = processes.Process(target=child, args=(words, fault, moment, tmp_path / "log"), daemon=True)
         process.start()
         process.join(60)
@@ -87,10 +100,7 @@ def command(inputs, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(
-    ("fault", "status", "message"),
-    [("SIGKILL", -9, ""), ("SIGINT", 130, "Run the same command again"), ("full", 1, "free space")],
-)
+@pytest.mark.parametrize(("fault", "status", "message"), FAULTS)
 @pytest.mark.parametrize(("verb", "operations"), [("propagate", 150), ("frames", 50)])
 def test_a_rerun_after_a_fault_gives_the_same_files(command, tmp_path, verb, operations, fault, status, message):
     assert command(verb, "whole")[0] == 0
@@ -103,6 +113,22 @@ def test_a_rerun_after_a_fault_gives_the_same_files(command, tmp_path, verb, ope
         assert shown.items() <= whole.items()
         assert command(verb, out)[0] == 0
         assert snapshot(tmp_path / out) == whole
+
+
+@pytest.mark.parametrize(("verb", "operations"), [("segment", 60), ("run", 150), ("train", 55)])
+def test_commands_with_a_network_end_the_same_after_one_fault_upon_another(command, tmp_path, verb, operations):
+    """`train` stands for `pretrain` and `fuse` too, whose files the same loop writes."""
+
+    def files(out):
+        timed = "metrics.csv", "summary.json"
+        return {name: name in timed or data for name, data in snapshot(tmp_path / out).items()}
+
+    moments = np.random.default_rng(operations).integers(operations // 4, operations // 2, len(FAULTS)).tolist()
+    for (fault, status, message), moment in zip(FAULTS, moments, strict=True):
+        code, words = command(verb, "out", fault, moment)
+        assert code == status and message in words and "\n" not in words
+    assert command(verb, "out")[0] == command(verb, "whole")[0] == 0
+    assert files("out") == files("whole")
 
 
 @pytest.mark.parametrize("file", WRITERS)
