@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from vos.eval.scoring import evaluate as evaluate
     from vos.io.check import check as check
     from vos.io.export import export_results as export_results
-    from vos.io.extraction import extract_frames as extract_frames
     from vos.io.masks import read_mask as read_mask
     from vos.io.masks import write_mask as write_mask
     from vos.io.video import Video as Video
     from vos.pipeline.counting import run_to as run_to
+    from vos.pipeline.extraction import extract_frames as extract_frames
     from vos.pipeline.fusion import train_fusion as train_fusion
     from vos.pipeline.pretraining import pretrain_encoder as pretrain_encoder
     from vos.pipeline.prompting import first_mask as first_mask
@@ -39,7 +39,7 @@ _HOMES = {
     "Propagator": "vos.propagate.propagator",
     "check": "vos.io.check",
     "export_results": "vos.io.export",
-    "extract_frames": "vos.io.extraction",
+    "extract_frames": "vos.pipeline.extraction",
     "pretrain_encoder": "vos.pipeline.pretraining",
     "train_fusion": "vos.pipeline.fusion",
     "run_to": "vos.pipeline.counting",

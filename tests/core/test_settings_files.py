@@ -1,6 +1,7 @@
 import pytest
 
 from vos import VosError
+from vos.core.settings.job import JobSettings
 from vos.core.settings.propagate import PropagateSettings
 
 
@@ -30,3 +31,8 @@ def test_a_bad_flag_is_not_blamed_on_the_file(tmp_path):
     with pytest.raises(VosError, match="'quick' is not valid") as caught:
         PropagateSettings.load(tmp_path / "a.toml", preset="quick")
     assert caught.value.path is None
+
+
+def test_one_class_needs_no_list(tmp_path):
+    (tmp_path / "a.toml").write_text('classes = "apple"')
+    assert JobSettings.load(tmp_path / "a.toml").classes == JobSettings.load(classes="apple").classes == ("apple",)

@@ -76,3 +76,10 @@ def test_frames_segmented_one_by_one_have_no_tracks(tmp_path):
     assert "track_id" not in json.loads(file.read_text())["annotations"][0]
     with pytest.raises(vos.VosError, match="no tracks"):
         vos.export_results(tmp_path, tmp_path / "mots", format="mots")
+
+
+def test_what_a_killed_export_left_is_cleared(tmp_path):
+    results, out = write_results(tmp_path / "results"), tmp_path / "coco"
+    out.mkdir()
+    (out / ".partial-1-annotations.json").write_text("{")
+    assert vos.export_results(results, out) == list(out.iterdir())

@@ -87,6 +87,7 @@ def command(inputs, tmp_path, monkeypatch):
         "frames": [inputs / "videos/a", "--every", 1],
         "segment": [*orchard, "--model", model],
         "run": [*orchard, "--segmenter", model, "--pixels", 96 * 128],
+        "export": [inputs / "orchard/Annotations/480p"],
         "train": [*orchard, "--config", ROOT / "fuse/frames-smoke.toml", "--steps", 4],
     }
 
@@ -129,6 +130,15 @@ def test_commands_with_a_network_end_the_same_after_one_fault_upon_another(comma
         assert code == status and message in words and "\n" not in words
     assert command(verb, "out")[0] == command(verb, "whole")[0] == 0
     assert files("out") == files("whole")
+
+
+@pytest.mark.parametrize(("fault", "status", "message"), FAULTS)
+def test_an_export_is_whole_or_absent(command, tmp_path, fault, status, message):
+    code, words = command("export", "out", fault, moment=1 if fault == "full" else 2)  # As it opens, or renames.
+    assert code == status and message in words
+    assert not (tmp_path / "out/annotations.json").exists()
+    assert command("export", "out")[0] == command("export", "whole")[0] == 0
+    assert snapshot(tmp_path / "out") == snapshot(tmp_path / "whole")
 
 
 @pytest.mark.parametrize("file", WRITERS)

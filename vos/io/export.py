@@ -11,10 +11,10 @@ from pycocotools import mask as coco_masks
 
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg, Progress, no_progress
-from vos.io.atomic import atomic
+from vos.io.atomic import atomic, clear_partials
 from vos.io.images import list_files, subfolders
 from vos.io.masks import read_mask
-from vos.io.output import SequenceOutput
+from vos.io.output import RUN_MARKER, SequenceOutput
 from vos.io.video import video_name
 
 FORMAT = 1
@@ -62,7 +62,7 @@ def _sequences(results: Path) -> list[_Sequence]:
     sequences = []
     # A picture beside the sequences' folders is a plot or a first mask, and not the results.
     for folder in [folder for folder in subfolders(results) if list_files(folder, {".png"})] or [results]:
-        if files := list_files(folder, {".png"}):
+        if (files := list_files(folder, {".png"})) and not (folder / RUN_MARKER).exists():
             record = SequenceOutput(folder.absolute().parent, video_name(folder)).read_record()
             if record["recipe"] and not record["finished"]:
                 raise VosError("is not finished", "Run the command that wrote it again, to go on.", path=folder)
@@ -78,6 +78,7 @@ def _write(path: Path, pieces: Iterable[str], overwrite: bool) -> Path:
             file.writelines(pieces)
         if path.exists() and not overwrite and not filecmp.cmp(path, partial, shallow=False):
             raise VosError("exists, and holds something else", "Add --overwrite, or give another --out.", path=path)
+    clear_partials([path])
     return path
 
 

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 from vos.core.errors import VosError
 from vos.core.types import Frame, PathArg
 from vos.io.atomic import atomic
+from vos.io.paths import OVERLAY, PHOTO_OVERLAY, TABLE
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm"})
 MAX_PIXELS = 80_000_000
@@ -22,13 +23,17 @@ _SCALE_DOWN = f"Scale it down to at most {MAX_PIXELS // 10**6} megapixels."
 
 
 def list_entries(folder: PathArg) -> list[Path]:
-    """A folder's files and folders in natural order (`2` before `10`), without hidden and system ones."""
+    """A folder's files and folders in natural order (`2` before `10`), less hidden and system ones, and overlays."""
     try:
         entries = sorted(Path(folder).iterdir())
     except OSError as error:
         raise VosError(f"cannot be listed ({error.strerror})", "Check the folder's path.", path=folder) from error
-    shown = [path for path in entries if not path.name.startswith(".") and path.name.lower() not in _SYSTEM_NAMES]
-    return natsorted(shown, key=lambda path: path.stem, alg=ns.IGNORECASE)
+    return natsorted(filter(_is_shown, entries), key=lambda path: path.stem, alg=ns.IGNORECASE)
+
+
+def _is_shown(path: Path) -> bool:
+    name = path.name.lower()
+    return not (name.startswith(".") or name in _SYSTEM_NAMES or name.endswith((OVERLAY, PHOTO_OVERLAY, TABLE)))
 
 
 def list_files(folder: PathArg, suffixes: Collection[str]) -> list[Path]:

@@ -23,11 +23,12 @@ from vos.core.types import PathArg
 from vos.io.atomic import clear_partials, write_text
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.lock import exclusive
+from vos.io.paths import OVERLAY, TABLE
 
 FORMAT = 1
 STATE = ".vos"
-OVERLAY = ".overlay.mp4"
-TABLE = ".objects.csv"
+RUN_MARKER = Path(STATE, ".run", "record.json")
+"""In a training run's folder."""
 _ELSEWHERE = "Give another --out."
 
 
@@ -150,6 +151,14 @@ class SequenceOutput:
 
     def _clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def recipe_of(folder: Path) -> dict[str, Any]:
+    """That of the command that filled a sequence's folder. Empty if none did."""
+    folder = folder.resolve()
+    if not (folder.parent / STATE / folder.name).is_dir():
+        return {}
+    return dict(SequenceOutput(folder.parent, folder.name).read_record()["recipe"])
 
 
 def _is_plain(name: str) -> bool:

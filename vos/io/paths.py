@@ -4,6 +4,11 @@ from pathlib import Path
 
 from vos.core.errors import VosError
 
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".3gp", ".flv"}
+)
+OVERLAY, PHOTO_OVERLAY, TABLE = ".overlay.mp4", ".overlay.jpg", ".objects.csv"
+"""How the names of our own results end, where they could pass for footage or labels."""
 HEIC_SUFFIXES = frozenset({".heic", ".heif"})
 _ARCHIVE = "is an archive", "Unpack it, and give the folder."
 _WORKBOOK = "is a spreadsheet", "Save it as CSV in UTF-8."

@@ -16,10 +16,11 @@ from vos.io.labels.names import fold, source_of
 from vos.io.labels.tree import sort_images
 from vos.io.output import SequenceOutput
 from vos.io.overlay import draw_overlay
+from vos.io.paths import PHOTO_OVERLAY, VIDEO_SUFFIXES
 from vos.io.predictions import PredictionFolder
 from vos.io.regions import mean_within, measure_regions
 from vos.io.tables import write_csv
-from vos.io.video import VIDEO_SUFFIXES, Video, video_name
+from vos.io.video import Video, video_name
 from vos.pipeline.batch import run_each
 from vos.pipeline.finishing import COLUMNS, object_rows, write_overlay
 from vos.pipeline.sources import Source, find_sources
@@ -119,7 +120,7 @@ class _Job:
         output = SequenceOutput(self.out, pictures.name)
         masks = PredictionFolder(output.folder, pictures.names)
         table = self.out / f"{output.name}.counts.csv"
-        drawn = [self.out / f"{output.name}.{name}.overlay.jpg" for name in pictures.names]
+        drawn = [self.out / f"{output.name}.{name}{PHOTO_OVERLAY}" for name in pictures.names]
         overlays = ([output.overlay] if pictures.video else drawn) if self.settings.overlay else []
         flips = pictures.video is None if self.settings.flips is None else self.settings.flips
         recipe = self.settings.model_dump(include={"fruit_size", "precision"}) | {

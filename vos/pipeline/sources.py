@@ -12,9 +12,9 @@ from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, without_mask_word
 from vos.io.labels.tree import sort_images
-from vos.io.output import STATE
-from vos.io.paths import require_input
-from vos.io.video import VIDEO_SUFFIXES, Video, find_videos, is_frame_folder, video_name
+from vos.io.output import recipe_of
+from vos.io.paths import VIDEO_SUFFIXES, require_input
+from vos.io.video import Video, find_videos, is_frame_folder, video_name
 
 Opened = tuple[Video, Mapping[int, ImageLabels]]
 
@@ -45,9 +45,17 @@ def find_sources(
     if split is not None or (labels is None and path.is_dir() and is_dataset(path)):
         clips = Dataset(path, split, classes=classes).sequences
         return [Source(clip.name, partial(_open_clip, clip, labels, classes), labels is None) for clip in clips]
+    return find_footage(path, Path(out), labels, classes)
+
+
+def find_footage(
+    path: Path, out: Path, labels: Path | None = None, classes: Collection[str] | None = None
+) -> list[Source]:
+    """The sequences of a video or a folder of videos, whatever other labels lie there."""
+    require_input(path)
     if not path.is_dir() or is_frame_folder(path):
         return [Source(video_name(path), partial(_open, path, labels, classes))]
-    videos = _videos_under(path, Path(out), labels)
+    videos = _videos_under(path, out, labels)
     if labels is not None and not labels.is_dir() and len(videos) > 1:
         remedy = "Give --mask a folder with a mask, or a folder of masks, named after each video."
         raise VosError(f"holds {len(videos)} videos, but --mask is one file", remedy, path=path)
@@ -57,7 +65,7 @@ def find_sources(
 
 def _videos_under(folder: Path, out: Path, labels: Path | None) -> list[Path]:
     def is_masks(path: Path) -> bool:
-        written = path.parent == out.resolve() and (out / STATE / path.name).exists()
+        written = path.parent == out.resolve() and bool(recipe_of(path))
         given = labels is not None and path.is_relative_to(labels.resolve())
         return path.is_dir() and (written or given)
 

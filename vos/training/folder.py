@@ -14,7 +14,7 @@ from vos.core.settings.training import TrainingSettings
 from vos.io.atomic import clear_partials, write_text
 from vos.io.labels.names import listed
 from vos.io.lock import exclusive
-from vos.io.output import STATE
+from vos.io.output import RUN_MARKER
 from vos.nn.weights import DESCRIPTION, WEIGHTS
 from vos.training.task import Summary
 
@@ -67,7 +67,7 @@ class RunFolder:
         return None
 
     def begin(self, **circumstances: Any) -> None:
-        marker = self.path / STATE / ".run" / "record.json"
+        marker = self.path / RUN_MARKER
         clear_partials([marker, *(self.path / name for name in (RECORD, *PRODUCTS))])
         if not self.resumes:
             for name in PRODUCTS:

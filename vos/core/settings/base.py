@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
@@ -20,6 +20,11 @@ class Settings(BaseModel):
     """A field's docstring is its help text."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @field_validator("classes", mode="before", check_fields=False)
+    @classmethod
+    def _one_class_needs_no_list(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
 
     @classmethod
     def load(cls, config: PathArg | None = None, given: "Settings | None" = None, **values: Any) -> Self:

@@ -14,6 +14,7 @@ from vos.io.labels import read_labels
 from vos.io.labels.formats import FORMATS
 from vos.io.labels.names import are_frames, listed
 from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
+from vos.io.output import RUN_MARKER
 from vos.io.paths import require_input
 from vos.io.video import Video
 
@@ -39,7 +40,9 @@ class _Checker:
         tree = scan(path) if path.is_dir() else Tree()
         if heic := listed(file.name for file in tree.heic):
             self.report.warnings.append(f"{path}: HEIC photos are not read: {heic}. Export them as JPEG.")
-        if split is not None or is_dataset(path):
+        if (path / RUN_MARKER).exists() and not tree.videos:
+            self.report.contents.append("a training run: give it as --encoder, --model, --segmenter or --fusion")
+        elif split is not None or is_dataset(path):
             self.dataset(path, split, tree.videos)
         elif tree.videos or tree.pictures:
             self.unlabelled(tree)

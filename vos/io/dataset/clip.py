@@ -11,7 +11,7 @@ from vos.io.dataset.frames import place_labels
 from vos.io.digest import digest_files
 from vos.io.labels.base import ImageLabels
 from vos.io.labels.read import OnFault, stop
-from vos.io.output import STATE, SequenceOutput
+from vos.io.output import recipe_of
 
 if TYPE_CHECKING:
     from vos.io.video import Video
@@ -70,11 +70,9 @@ class Clip:
 
     def require_motion(self) -> None:
         """Refuse the few frames that `vos frames` saved, which would pass for a very jerky video."""
-        if not self.is_video_file and (self.source.parent / STATE).is_dir():
-            recipe = SequenceOutput(self.source.parent, self.source.name).read_record()["recipe"]
-            if recipe.get("command") == "frames" and recipe["every"] > 1:
-                problem = f"holds only one in {recipe['every']} of its video's frames, and this needs them all"
-                raise VosError(problem, f"Copy the video into {self.source.parent}.", path=self.source)
+        if (every := recipe_of(self.source).get("every", 1)) > 1:
+            problem = f"holds only one in {every} of its video's frames, and this needs them all"
+            raise VosError(problem, f"Copy the video into {self.source.parent}.", path=self.source)
 
     def digest(self) -> str:
         """Identifies the frames and their labels by content."""

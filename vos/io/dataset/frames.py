@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
+from vos.io.digest import digest_files
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, frame_number, listed, subfolder
 from vos.io.labels.read import OnFault, stop
+from vos.io.output import recipe_of
 
 if TYPE_CHECKING:
     from vos.io.video import Video
@@ -26,7 +28,10 @@ def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None
     if path.is_dir():
         path = own if (own := subfolder(path, video.name)).is_dir() else path
     found = read_labels(path, classes=classes)
-    found = [labels for labels in found if fold(video.name) in video_hints(labels)] or found
+    if own_labels := [labels for labels in found if fold(video.name) in video_hints(labels)]:
+        found = own_labels
+    else:
+        _refuse_other_videos(found, video)
     first = found[0]
     is_unnumbered = first.frame is None and frame_number(first.name, video.name) is None
     if len(found) == 1 and is_unnumbered and positions(found, video.frame_names, video.name) == [None]:
@@ -38,6 +43,15 @@ def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None
         position: replace(labels, size=video.size) if isinstance(labels, DrawnLabels) and labels.relative else labels
         for position, labels in placed.items()
     }
+
+
+def _refuse_other_videos(found: Sequence[ImageLabels], video: "Video") -> None:
+    """Every video has a frame 00000, but `vos frames` has noted which one it took these from."""
+    for folder in dict.fromkeys((labels.image or labels.source).parent for labels in found):
+        recipe = recipe_of(folder)
+        if recipe.get("command") == "frames" and recipe["video"] != digest_files(video.files):
+            remedy = f"Give the labels of '{video.name}'. If it is a copy of that video, give it the same name."
+            raise VosError(f"holds frames and labels of another video, '{folder.name}'", remedy, path=folder)
 
 
 def video_hints(labels: ImageLabels) -> list[str]:

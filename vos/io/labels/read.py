@@ -18,7 +18,7 @@ from vos.io.labels.pictures import PictureFinder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.text import parsing
 from vos.io.labels.tree import Tree, scan
-from vos.io.paths import require_input
+from vos.io.paths import VIDEO_SUFFIXES, require_input
 
 OnFault = Callable[[VosError], None]
 
@@ -38,6 +38,8 @@ def read_labels(
         found = read_tree(scan(path), classes, on_fault)
     elif path.suffix.lower() in IMAGE_SUFFIXES | {".gif", ".pgm"}:
         found = read_tree(Tree(masks=[path]), classes, on_fault)
+    elif path.suffix.lower() in VIDEO_SUFFIXES:
+        raise VosError("is a video, not labels", "Give its label file, or the folder that holds both.", path=path)
     else:
         finder = PictureFinder(Tree())
         found = _finish([_located(labels, finder) for labels in TextReader().read(path) or ()], classes)

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
+from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image, subfolders
 from vos.io.labels.names import PICTURE_FOLDERS, fold, subfolder, without_mask_word
-from vos.io.output import OVERLAY, STATE, TABLE
-from vos.io.paths import HEIC_SUFFIXES
+from vos.io.output import STATE, recipe_of
+from vos.io.paths import HEIC_SUFFIXES, VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
@@ -31,8 +31,6 @@ class Tree:
 
 
 def scan(root: Path) -> Tree:
-    from vos.io.video import VIDEO_SUFFIXES  # It loads PyAV and OpenCV, which scoring DAVIS does not need.
-
     tree, seen, folders = Tree(), set(), [root]
     while folders:
         folder = folders.pop()
@@ -42,7 +40,7 @@ def scan(root: Path) -> Tree:
         entries = list_entries(folder)
         inner = {entry: None for entry in entries if entry.is_dir()}
         folders += [entry for entry in reversed(inner) if _may_hold_labels(entry)]
-        files = [entry for entry in entries if entry not in inner and not entry.name.endswith((OVERLAY, TABLE))]
+        files = [entry for entry in entries if entry not in inner]
         tree.videos += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
         tree.texts += [file for file in files if file.suffix.lower() in TEXT_SUFFIXES]
         tree.heic += [file for file in files if file.suffix.lower() in HEIC_SUFFIXES]
@@ -50,6 +48,9 @@ def scan(root: Path) -> Tree:
         tree.masks += masks
         if pictures:
             tree.pictures[folder] = pictures
+    if tree.videos or tree.pictures:  # With `--out` the footage's own folder, our masks would pass for its labels.
+        ours = {folder for folder in subfolders(root) if recipe_of(folder).get("command") not in (None, "frames")}
+        tree.masks = [mask for mask in tree.masks if mask.parent not in ours]
     return tree
 
 

@@ -1,7 +1,7 @@
 """Videos as sequences of frames with exact indexing."""
 
 from vos.io.video.encoding import write_video
-from vos.io.video.search import VIDEO_SUFFIXES, find_videos, is_frame_folder, video_name
+from vos.io.video.search import find_videos, is_frame_folder, video_name
 from vos.io.video.sequence import Reader, Video
 
-__all__ = ["VIDEO_SUFFIXES", "Reader", "Video", "find_videos", "is_frame_folder", "video_name", "write_video"]
+__all__ = ["Reader", "Video", "find_videos", "is_frame_folder", "video_name", "write_video"]

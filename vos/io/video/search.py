@@ -6,12 +6,8 @@ from pathlib import Path
 
 from vos.core.types import PathArg
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
-from vos.io.output import OVERLAY, STATE
-from vos.io.paths import require_input
-
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".3gp", ".flv"}
-)
+from vos.io.output import STATE
+from vos.io.paths import VIDEO_SUFFIXES, require_input
 
 
 def video_name(path: Path) -> str:
@@ -53,4 +49,4 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 def _may_be_footage(entry: Path) -> bool:
     if entry.is_dir():
         return not entry.name.lower().startswith("annotations") and not (entry / STATE).is_dir()
-    return entry.suffix.lower() in VIDEO_SUFFIXES and not entry.name.endswith(OVERLAY)
+    return entry.suffix.lower() in VIDEO_SUFFIXES

@@ -49,6 +49,10 @@ class Video:
         self.times: list[float] = self._source.times
         """Seconds from the first frame to each."""
 
+    def __fspath__(self) -> str:
+        """So that it may be given wherever a path is wanted."""
+        return str(self.path)
+
     def __len__(self) -> int:
         return len(self.frame_names)
 
