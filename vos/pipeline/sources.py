@@ -52,7 +52,6 @@ def find_footage(
     path: Path, out: Path, labels: Path | None = None, classes: Collection[str] | None = None
 ) -> list[Source]:
     """The sequences of a video or a folder of videos, whatever other labels lie there."""
-    require_input(path)
     if not path.is_dir() or is_frame_folder(path):
         return [Source(video_name(path), partial(_open, path, labels, classes))]
     videos = _videos_under(path, out, labels)
