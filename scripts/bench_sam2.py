@@ -18,10 +18,10 @@ from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame, Mask
 from vos.io.dataset import Clip, Dataset
 from vos.io.labels.base import inner_point
-from vos.io.regions import measure_regions
 from vos.nn.device import Compute
 from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.tracker import Sam2Tracker
+from vos.vision.regions import measure_regions
 
 FRAMES, TIMED = 10, 3
 """Both trackers' frame memories are full for the last three of ten frames."""

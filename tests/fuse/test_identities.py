@@ -8,7 +8,7 @@ import torch
 from vos.fuse.history import advance, begin
 from vos.fuse.identities import TWINS, Identities
 from vos.fuse.landmarks import Scene
-from vos.nn.motion import Motion
+from vos.vision.motion import Motion
 
 FOLIAGE = cv2.resize(np.random.default_rng(0).integers(256, size=(60, 150, 3), dtype=np.uint8), (300, 120))
 SCENE = Scene(FOLIAGE[:, :200], 20)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from vos.io.overlay import draw_overlay
-from vos.io.regions import measure_regions
+from vos.vision.regions import measure_regions
 
 
 @pytest.mark.parametrize("object_id", [1, 255, 256, 65535])

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from vos.io.regions import measure_regions
 from vos.io.synthetic import orchard_clip
 from vos.pretrain.clips import Clip
 from vos.pretrain.episodes import make_episode
 from vos.pretrain.standins import find_blobs
+from vos.vision.regions import measure_regions
 
 FRAME, FRUIT = next(orchard_clip(frames=1, size=(256, 288), fruit=6))
 

@@ -4,11 +4,11 @@ import pytest
 
 from vos.core.types import Prediction
 from vos.io.synthetic import orchard_clip
-from vos.nn.motion import Motion
 from vos.nn.refiner import CHANNELS, FIRST_OWN, OWN, SIDE
 from vos.propagate.refining.closeups import Closeup, Closeups
 from vos.propagate.refining.square import Square
 from vos.propagate.refining.tracker import redraw
+from vos.vision.motion import Motion
 
 SCENE = next(orchard_clip(frames=1, size=(200, 300), fruit=12, seed=2))[0]
 

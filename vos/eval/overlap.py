@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Mask
-from vos.io.regions import measure_regions
+from vos.vision.regions import measure_regions
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -10,9 +10,9 @@ from pydantic import BaseModel, PositiveFloat
 from vos.core.settings.fuse import MEAN_WEIGHT
 from vos.core.types import Evidence, PathArg, Probability
 from vos.fuse.network import FusionNetwork, stack
-from vos.io.scaling import shrink
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
+from vos.vision.scaling import shrink
 
 KIND = "fusion"
 

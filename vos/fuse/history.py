@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Evidence, Frame, Prediction, Probability
-from vos.io.scaling import shrink
-from vos.nn.motion import FLOW_PIXELS, Motion
+from vos.vision.motion import FLOW_PIXELS, Motion
+from vos.vision.scaling import shrink
 
 FORGETTING = 0.2
 MISMATCH = 8

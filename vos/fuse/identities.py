@@ -14,8 +14,8 @@ from vos.core.errors import VosError
 from vos.core.types import Mask
 from vos.fuse.landmarks import Landmark, Scene
 from vos.io.masks import MAX_ID
-from vos.io.regions import Region, measure_regions
-from vos.nn.motion import Motion
+from vos.vision.motion import Motion
+from vos.vision.regions import Region, measure_regions
 
 Pair = tuple[int, int]
 

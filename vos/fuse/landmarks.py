@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame, Mask
-from vos.io.regions import Region
-from vos.io.scaling import shrink
-from vos.nn.motion import texture
+from vos.vision.motion import texture
+from vos.vision.regions import Region
+from vos.vision.scaling import shrink
 
 FRUIT = 20
 """Pictures are compared at a scale that makes a fruit this wide."""

@@ -6,7 +6,7 @@ import numpy as np
 from vos.core.types import Frame, Mask
 from vos.io.masks import PALETTE
 from vos.io.masks.ids import as_ids
-from vos.io.regions import measure_regions
+from vos.vision.regions import measure_regions
 
 # The palette's colours are dark, and many would vanish in foliage: keep each hue, at full brightness.
 _BRIGHT = (PALETTE * (255 / np.maximum(PALETTE.max(axis=1, keepdims=True), 1))).astype(np.uint8)

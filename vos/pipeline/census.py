@@ -15,8 +15,8 @@ from vos.io.background import read_ahead
 from vos.io.masks import MAX_ID
 from vos.io.masks.ids import as_ids
 from vos.io.predictions import PredictionFolder
-from vos.io.regions import measure_regions
 from vos.io.tables import write_csv
+from vos.vision.regions import measure_regions
 
 COLUMNS = "id", "first_frame", "last_frame", "visible_frames", "counted_at_frame", "mean_area", "mean_confidence"
 

@@ -11,9 +11,9 @@ from vos.core.types import Frame, Prediction, Progress, no_progress
 from vos.io.background import read_ahead
 from vos.io.overlay import draw_overlay
 from vos.io.predictions import PredictionFolder
-from vos.io.regions import Region, measure_regions
 from vos.io.tables import write_csv
 from vos.io.video import Video, write_video
+from vos.vision.regions import Region, measure_regions
 
 COLUMNS = ("frame", "name", "seconds", *Region._fields, "confidence")
 OVERLAY_SIDE = 1920

@@ -14,11 +14,11 @@ from vos.fuse.history import History, advance, begin, gather
 from vos.fuse.identities import Identities
 from vos.fuse.landmarks import Scene
 from vos.io.masks.ids import as_ids
-from vos.io.regions import mean_within
-from vos.nn.motion import Motion
 from vos.propagate.plan import ids_in
 from vos.segment.instances import FruitMaps
 from vos.segment.model import FrameModel
+from vos.vision.motion import Motion
+from vos.vision.regions import mean_within
 
 SMALLEST = 0.05
 """In squared fruit widths. It is less than in a photo, since a speck must also last for several frames to count."""

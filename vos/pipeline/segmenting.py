@@ -18,13 +18,13 @@ from vos.io.output import SequenceOutput
 from vos.io.overlay import draw_overlay
 from vos.io.paths import PHOTO_OVERLAY, VIDEO_SUFFIXES
 from vos.io.predictions import PredictionFolder
-from vos.io.regions import mean_within, measure_regions
 from vos.io.tables import write_csv
 from vos.io.video import Video, video_name
 from vos.pipeline.batch import run_each
 from vos.pipeline.finishing import COLUMNS, object_rows, write_overlay
 from vos.pipeline.sources import Source, find_sources
 from vos.segment import FrameModel, FruitMaps
+from vos.vision.regions import mean_within, measure_regions
 
 
 @dataclass(frozen=True)

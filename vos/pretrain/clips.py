@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
-from vos.io.scaling import shrink
 from vos.io.video import Video
+from vos.vision.scaling import shrink
 
 FRAMES = 6
 LONGEST_GAP = 4

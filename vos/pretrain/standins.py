@@ -9,7 +9,7 @@ from skimage.feature import peak_local_max
 from skimage.segmentation import felzenszwalb, watershed
 
 from vos.core.types import Frame, Mask
-from vos.io.regions import measure_regions
+from vos.vision.regions import measure_regions
 
 RADII = 10, 34
 CROWD = 0.22

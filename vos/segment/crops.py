@@ -12,11 +12,11 @@ from vos.core.settings.segment import TrainSettings
 from vos.core.types import Frame, Mask
 from vos.io.dataset import LabelledImage
 from vos.io.labels.base import Points
-from vos.io.regions import measure_regions
 from vos.segment.augment import blur, paste_leaves, vary_exposure
 from vos.segment.examples import Example, Examples
 from vos.segment.network import CELL, OFFSET_UNIT
 from vos.training import Batch
+from vos.vision.regions import measure_regions
 
 CACHED_PIXELS = 200_000_000
 """About 1 GB."""

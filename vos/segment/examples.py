@@ -10,9 +10,9 @@ from vos.core.errors import VosError
 from vos.core.types import Frame, Mask
 from vos.io.dataset import LabelledImage
 from vos.io.labels.base import Points
-from vos.io.regions import measure_regions
 from vos.segment.appearance import REACH, Appearance, colour_profiles, nearest_point, pixels_at, width_from_profiles
 from vos.segment.model import rescale
+from vos.vision.regions import measure_regions
 
 WORKING_SIZES = 12, 48
 """Pictures are scaled until a typical fruit's width is in this range, so that a crop holds several."""

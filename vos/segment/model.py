@@ -12,13 +12,13 @@ from vos.core.settings.base import Device, Precision
 from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
-from vos.io.scaling import shrink
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, FRUIT, OFFSET, OFFSET_UNIT, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
 from vos.segment.tiling import run_tiled
+from vos.vision.scaling import shrink
 
 KIND = "segmenter"
 

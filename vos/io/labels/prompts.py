@@ -6,7 +6,7 @@ from vos.core.types import Mask
 from vos.io.labels.base import ImageLabels, Size
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.shapes import Shape
-from vos.io.regions import measure_regions
+from vos.vision.regions import measure_regions
 
 Point = tuple[float, float]
 """A pixel's x and y."""

@@ -12,11 +12,9 @@ from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame, Mask, Prediction
 from vos.io.masks.ids import as_ids
-from vos.io.regions import measure_regions
 from vos.nn.device import Compute
 from vos.nn.encoders import PyramidEncoder, joined
 from vos.nn.maps import unit
-from vos.nn.motion import Motion
 from vos.propagate.matching import windows
 from vos.propagate.matching.appearance import Appearance
 from vos.propagate.matching.features import Projection, build_encoder, describe_tiles
@@ -27,6 +25,8 @@ from vos.propagate.matching.tracks import Track, advance
 from vos.propagate.matching.view import TILE, Lens, View
 from vos.propagate.matching.voting import confine, fade_strays, vote
 from vos.propagate.plan import lay_over
+from vos.vision.motion import Motion
+from vos.vision.regions import measure_regions
 
 MOST_OBJECTS = 2000
 

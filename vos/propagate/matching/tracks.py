@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vos.core.types import Mask
-from vos.io.regions import Region
-from vos.nn.motion import Motion
+from vos.vision.motion import Motion
+from vos.vision.regions import Region
 
 Box = tuple[float, float, float, float]
 

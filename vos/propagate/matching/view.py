@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame
-from vos.io.scaling import shrink
 from vos.propagate.matching.tracks import Track
+from vos.vision.scaling import shrink
 
 TILE = 8
 """Cells are matched in square tiles of this side, which share one search window."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame
-from vos.nn.motion import flow_finder, texture
 from vos.nn.refiner import SIDE
 from vos.propagate.refining.square import Bytes, Square
+from vos.vision.motion import flow_finder, texture
 
 Floats = NDArray[np.float32]
 

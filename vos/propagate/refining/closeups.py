@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from vos.core.types import Frame, Mask, Prediction
-from vos.io.regions import measure_regions
-from vos.nn.motion import Motion, texture
 from vos.nn.refiner import SIDE
 from vos.propagate.refining.alignment import CELLS, Aligner, Floats, search, warp
 from vos.propagate.refining.square import Bytes, Square
+from vos.vision.motion import Motion, texture
+from vos.vision.regions import measure_regions
 
 ROOM = 2.3
 """A close-up's side in typical objects' widths: a sliver may turn out to be a whole fruit."""

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from vos.core.types import Mask, Prediction, Probability
-from vos.io.regions import measure_regions
 from vos.nn.device import Compute
 from vos.propagate.sam2.windows import Box, Size
+from vos.vision.regions import measure_regions
 
 
 @dataclass

@@ -11,7 +11,6 @@ from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame, Mask, Prediction
 from vos.nn.device import Compute, changing_shapes
-from vos.nn.motion import FLOW_PIXELS, Motion
 from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.claims import Claim, share_out
 from vos.propagate.sam2.decoder import decode, to_network, to_pixels
@@ -29,6 +28,7 @@ from vos.propagate.sam2.windows import (
     choose_view,
     search_margin,
 )
+from vos.vision.motion import FLOW_PIXELS, Motion
 
 FORMAT = 1
 OWN_FLOW_PIXELS = 1500

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame
-from vos.io.scaling import shrink
+from vos.vision.scaling import shrink
 
 FLOW_PIXELS = 480 * 854
 REACH = 0.1

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from vos.io.scaling import shrink
+from vos.vision.scaling import shrink
 
 
 @pytest.mark.parametrize("shape", [(1080, 1920), (1081, 1919), (720, 1280), (2160, 3840), (1600, 2846)])

@@ -1,0 +1,1 @@
+"""Regions, scaling and the motion between frames, in NumPy and OpenCV."""
