@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
-from vos.core.types import Evidence, Frame, Mask, Prediction, Probability
+from vos.core.types import Detections, Evidence, Frame, Mask, Prediction, Probability
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -51,10 +51,10 @@ class Tracker(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-class Segmenter(Protocol):
-    """A frame to the probability that each pixel shows fruit."""
+class Detector(Protocol):
+    """A frame to the fruit in it."""
 
-    def __call__(self, frame: Frame) -> Probability: ...
+    def __call__(self, frame: Frame) -> Detections: ...
 
 
 class Fuser(Protocol):

@@ -3,7 +3,7 @@
 Shapes throughout: B batch, T time, K objects, C channels, H W pixels, h w feature cells.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ Mask = NDArray[np.integer[Any]]
 """(H, W) object ids up to 65535; 0 is background."""
 Probability = NDArray[np.float32]
 """(H, W) in [0, 1]."""
+Boxes = NDArray[np.float64]
+"""(K, 4) left, top, right and bottom, in pixels."""
 Progress = Callable[[str, int, int], None]
 """Called with a task's name, the work done and the work in all."""
 
@@ -38,6 +40,25 @@ class Prediction:
     """The chance that a place shows any object. It covers the frame, and may be coarser."""
     index: int = 0
     """The frame's position in its video."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What a detector finds in one frame: `Detections([[10, 20, 42, 50]], [0.9], ["ripe"])`."""
+
+    boxes: Boxes
+    """(K, 4) left, top, right and bottom, in pixels. The first pixel spans 0 to 1."""
+    scores: NDArray[np.float64]
+    """(K,) from 0 to 1."""
+    classes: Sequence[str] = ()
+    """Each one's class name, or nothing if there are no classes."""
+    mask: Mask | None = None
+    """(H, W): detection k is drawn as k + 1. None if there are only boxes."""
+    foreground: Probability | None = None
+    """The chance that a pixel shows any fruit, at the frame's size, if the detector has one."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
 
 
 class Evidence(NamedTuple):
