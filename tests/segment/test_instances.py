@@ -34,6 +34,18 @@ def test_centres_split_touching_fruit_and_join_cut_ones(truth):
     assert_same_fruit(ideal_maps(truth).instances(), truth)
 
 
+def test_a_faint_centre_is_a_doubtful_detection_and_no_fruit_in_a_photo(truth):
+    truth[truth == 4] = 0
+    cv2.circle(truth, (30, 120), 8, 4, -1)
+    maps = ideal_maps(truth)
+    maps.centres[45:, :30] *= 0.2
+    found = maps.detections()
+    assert len(found) == 4 and maps.instances().max() == 3
+    faint = found.scores.argmin()
+    assert 0.2 < found.scores[faint] < 0.5 < np.delete(found.scores, faint).min()
+    assert found.boxes[faint].tolist() == [22, 112, 39, 129] and found.mask[120, 30] == faint + 1
+
+
 def by_shape(probability, fruit_size=10):
     return FruitMaps(probability=probability, fruit_size=fruit_size).instances()
 

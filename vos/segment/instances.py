@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.errors import VosError
-from vos.core.types import Mask, Probability
+from vos.core.types import Detections, Mask, Probability
+from vos.vision.regions import measure_regions
 
 MAX_FRUIT = 2**16 - 1
 THRESHOLD = 0.2
 """How high a peak of the centre map must be, until a model has measured its own."""
+DOUBTFUL, SURE = 0.2, 0.5
+"""The least score that is reported to a tracker, and the least that counts in a single picture."""
 # The rest are in typical fruit widths, or in their squares.
 PEAK_SPACING = 0.2
 REACH = 0.5
@@ -34,11 +37,25 @@ class FruitMaps:
 
     def instances(self, probability: Probability | None = None, *, smallest: float = SMALLEST) -> Mask:
         """Ids from 1, for the model's own probability or for another of the same frame, such as a fused one."""
+        return self._split(probability, SURE, smallest)[0]
+
+    def detections(
+        self, probability: Probability | None = None, *, least: float = DOUBTFUL, smallest: float = SMALLEST
+    ) -> Detections:
+        """Each fruit's box, outline and score, down to a score of `least`. Those from 0.5 count in a photo."""
+        mask, scores = self._split(probability, least, smallest)
+        boxes = [(r.left, r.top, r.left + r.width, r.top + r.height) for r in measure_regions(mask)]
+        foreground = self.probability if probability is None else probability
+        return Detections(np.array(boxes, float).reshape(-1, 4), scores, mask=mask, foreground=foreground)
+
+    def _split(
+        self, probability: Probability | None, least: float, smallest: float
+    ) -> tuple[Mask, NDArray[np.float64]]:
         fruit = (self.probability if probability is None else probability) > 0.5
         centres = _centres_by_shape(fruit, self.fruit_size) if self.centres is None else self.centres
         scale = np.divide(centres.shape, fruit.shape)
         size = self.fruit_size * float(scale.mean())
-        distance, owner = _nearest_peak(centres, self.threshold, size)
+        distance, owner, heights = _nearest_peak(centres, self.threshold * least / (1 - least), size)
 
         # Every fruit pixel votes for a place, and goes to the peak nearest to that.
         rows, columns = np.divmod(np.flatnonzero(fruit), fruit.shape[1])
@@ -61,7 +78,8 @@ class FruitMaps:
             raise VosError(f"one picture shows {count:,} fruit", f"Cut it into parts with at most {MAX_FRUIT:,}.")
         mask = np.zeros(fruit.shape, np.uint8 if count < 255 else np.uint16)
         mask[rows, columns] = (kept.cumsum() * kept)[ids]
-        return mask
+        heights = np.r_[heights, np.full(len(kept), self.threshold)][: len(kept)][kept]
+        return mask, heights / (heights + self.threshold)
 
 
 def _centres_by_shape(fruit: NDArray[np.bool_], size: float) -> Probability:
@@ -72,9 +90,16 @@ def _centres_by_shape(fruit: NDArray[np.bool_], size: float) -> Probability:
     return cv2.GaussianBlur(coarse, (0, 0), size * shrink / 4)
 
 
-def _nearest_peak(centres: Probability, threshold: float, size: float) -> tuple[NDArray[np.float32], Mask]:
-    """For every cell, the distance to the nearest peak and that peak's number."""
+def _nearest_peak(
+    centres: Probability, threshold: float, size: float
+) -> tuple[NDArray[np.float32], Mask, NDArray[np.float64]]:
+    """For every cell, the distance to the nearest peak and that peak's number; and the heights, by number."""
     smooth = cv2.GaussianBlur(centres, (0, 0), max(0.7, size / 16))
     window = np.ones((2 * max(1, round(PEAK_SPACING * size)) + 1,) * 2, np.uint8)
     elsewhere = (smooth < threshold) | (smooth < cv2.dilate(smooth, window))
-    return cv2.distanceTransformWithLabels(elsewhere.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_CCOMP)
+    distance, owner = cv2.distanceTransformWithLabels(
+        elsewhere.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_CCOMP
+    )
+    heights = np.zeros(owner.max() + 1)
+    heights[owner[~elsewhere]] = smooth[~elsewhere]
+    return distance, owner, heights

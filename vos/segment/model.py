@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
 from vos.core.settings.segment import SegmentSettings
-from vos.core.types import Frame, Mask, PathArg, Probability
+from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
@@ -64,6 +64,10 @@ class FrameModel:
     def instances(self, frame: Frame, *, flips: bool = False) -> Mask:
         """One id a fruit, from 1 to the count."""
         return self.maps(frame, flips=flips).instances()
+
+    def detect(self, frame: Frame) -> Detections:
+        """Boxes, outlines and scores. Doubtful finds are among them, for a tracker to judge: 0.5 is a photo's cut."""
+        return self.maps(frame).detections()
 
     def was_trained_on(self, frame: Frame) -> bool:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
