@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vos.eval.assignment import assign_sparse
 from vos.eval.frame import FrameScore
 from vos.eval.overlap import Ints, pair_ids
 from vos.eval.series import j_and_f
@@ -26,11 +27,6 @@ def match_visible(frames: Sequence[FrameScore], truth_ids: Ints, taken: Ints) ->
     It maximises the objects' mean J&F over their visible frames. Over all frames, a fruit that shows briefly would do
     best with an id that is never predicted. Only pairs that meet are stored, so thousands of objects cost little.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    if not len(truth_ids):
-        return truth_ids
     codes = np.concatenate([pairs for frame in frames for pairs in (frame.overlap.pairs, frame.pairs)])
     values = np.concatenate([scores for frame in frames for scores in (frame.overlap.iou, frame.f)])
     codes, which = np.unique(codes, return_inverse=True)
@@ -38,10 +34,8 @@ def match_visible(frames: Sequence[FrameScore], truth_ids: Ints, taken: Ints) ->
     truth, predicted = pair_ids(codes)
     free = (totals > 0) & np.isin(truth, truth_ids) & ~np.isin(predicted, taken)
     shown = np.bincount(np.concatenate([frame.overlap.truth_ids for frame in frames]))
-    # Each object also gets a column of its own, past all ids, that stands for no match. Weights may not be 0.
-    own, first_spare = np.arange(len(truth_ids)), 2**16
-    weights = 1 + np.concatenate([totals[free] / shown[truth[free]], np.zeros(len(own))])
-    rows = np.concatenate([truth_ids.searchsorted(truth[free]), own]).astype(np.int32)
-    columns = np.concatenate([predicted[free], first_spare + own]).astype(np.int32)
-    _, chosen = min_weight_full_bipartite_matching(coo_array((weights, (rows, columns))).tocsr(), maximize=True)
-    return np.where(chosen < first_spare, chosen, 0).astype(np.int64)
+    truth, predicted = truth[free], predicted[free]
+    chosen = assign_sparse(truth, predicted, totals[free] / shown[truth])
+    matched = np.zeros_like(truth_ids)
+    matched[truth_ids.searchsorted(truth[chosen])] = predicted[chosen]
+    return matched
