@@ -1,6 +1,8 @@
 """How far things moved between two frames."""
 
 import math
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -8,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Frame
+from vos.vision.blocks import Floats, describe, match, worst_mismatch
 from vos.vision.scaling import shrink
 
 FLOW_PIXELS = 480 * 854
+"""Flow is found on a picture of at most a quarter of this area, and is not worth reading on one of more."""
 REACH = 0.1
 """The neighbourhood that gives the scene's motion, as a share of the frame's longer side."""
+MISMATCH, LEAST_OVERLAP = 0.5, 0.025
 LEAST_SIDE = 64
 """DIS flow refuses or crashes on thinner pictures."""
 _LATTICE = np.indices((12, 12)).reshape(2, -1).T / 11
@@ -24,24 +29,68 @@ def texture(picture: Frame, reach: int = 21) -> NDArray[np.uint8]:
     return np.asarray(cv2.addWeighted(light, 110, cv2.blur(light, (reach, reach)), -110, 128, dtype=cv2.CV_8U))
 
 
-def flow_finder(*, fine: bool = True) -> Any:
-    """DIS (Kroeger et al. 2016). Without `fine`, the flow has half the resolution and a third of the cost."""
+def flow_finder(*, halvings: int = 1) -> Any:
+    """DIS (Kroeger et al. 2016). Each halving of the flow's resolution leaves a third of the cost."""
     finder = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    finder.setFinestScale(1 if fine else 2)
+    finder.setFinestScale(halvings)
     finder.setVariationalRefinementIterations(0)
     return finder
 
 
-class Motion:
-    """Dense optical flow, read robustly so that a passing leaf carries nothing off."""
+class FrameFeatures:
+    """What `Motion` needs of one frame, which is a small part of its bytes. Keep it for the next frame's motion."""
 
-    def __init__(self, before: Frame, after: Frame, *, fine: bool = True) -> None:
-        size = np.array(before.shape[1::-1])
-        small = np.maximum(np.rint(size * min(1, math.sqrt(FLOW_PIXELS / size.prod()))), LEAST_SIDE).astype(int)
-        greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (before, after))
-        first, second = (shrink(grey, small.tolist()) for grey in greys)
-        self._scale, self._size = small / size, size
-        self._flow = flow_finder(fine=fine).calc(first, second, None)
+    def __init__(self, grey: NDArray[np.uint8], size: Sequence[int]) -> None:
+        self.grey = grey
+        self.size = np.array(size)
+        """The frame's width and height."""
+
+    @classmethod
+    def of(cls, frame: "Frame | FrameFeatures") -> "FrameFeatures":
+        if isinstance(frame, FrameFeatures):
+            return frame
+        size = np.array(frame.shape[1::-1])
+        small = np.maximum(np.rint(size * min(1, math.sqrt(FLOW_PIXELS / 4 / size.prod()))), LEAST_SIDE).astype(int)
+        return cls(shrink(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), small.tolist()), size.tolist())
+
+    @cached_property
+    def blocks(self) -> Floats:
+        return describe(self.grey)
+
+
+class Motion:
+    """Dense optical flow, read robustly so that a passing leaf carries nothing off.
+
+    Where flow from rest leaves any part of the picture unexplained, block matching over the whole picture gives it a
+    new start. So things may move by half a picture, and near things otherwise than far ones. Without `fine`, the flow
+    has half the resolution and a third of the cost.
+    """
+
+    def __init__(self, before: Frame | FrameFeatures, after: Frame | FrameFeatures, *, fine: bool = True) -> None:
+        first, second = FrameFeatures.of(before), FrameFeatures.of(after)
+        small = first.grey.shape[::-1]
+        self._scale, self._size = small / first.size, first.size
+        self._flow = flow_finder().calc(first.grey, second.grey, None)
+        self.overlap = 1.0
+        """The share of the first frame that was surely found in the second; 1 if there was no need to search."""
+        start, leaving = self._flow, None
+        if worst_mismatch(first.blocks, second.blocks, start) > MISMATCH:
+            matches = match(first.blocks, second.blocks)
+            self.overlap = float(matches.sure.mean())
+            shifts = matches.shifts * np.divide(small, first.blocks.shape[1::-1]).astype(np.float32)
+            start, leaving = (
+                cv2.resize(grid, small, interpolation=cv2.INTER_NEAREST_EXACT)
+                for grid in (shifts, matches.leaving.view(np.uint8))
+            )
+        if fine or leaving is not None:
+            self._flow = flow_finder(halvings=0 if fine else 1).calc(first.grey, second.grey, start.copy())
+        if leaving is not None:  # What leaves the picture has no match, and goes with its neighbours.
+            cv2.copyTo(start, leaving, self._flow)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the frames have no more in common than unrelated pictures do. The flow then means nothing."""
+        return self.overlap < LEAST_OVERLAP
 
     def at(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """The xy shift of each of (..., 2) xy points of the first frame."""
@@ -59,7 +108,7 @@ class Motion:
         terms = np.concatenate([np.ones_like(offsets[..., :1]), offsets], 2)
         nearness = np.exp(-1.5 * np.einsum("kpc,kpc->kp", offsets, offsets))
         misfit = shifts - np.median(shifts, axis=1, keepdims=True)
-        for tolerance in (3, 2, 1):
+        for tolerance in (1.5, 1, 0.5):
             weights = nearness / (1 + np.einsum("kpc,kpc->kp", misfit, misfit) / tolerance**2) ** 2
             weighted = terms.mT * weights[:, None]
             affine = np.linalg.solve(weighted @ terms + np.diag([0, 0.01, 0.01]), weighted @ shifts)
