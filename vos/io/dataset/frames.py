@@ -83,6 +83,10 @@ def place_labels(
 
 def positions(found: Sequence[ImageLabels], frame_names: Sequence[str], video: str) -> list[int | None]:
     """Each label's frame: the one that it states, or the one of the same name, or of the same number."""
+    if found and found[0].format == "COCO results" and all(labels.name.isdecimal() for labels in found):
+        numbers = [int(labels.name) for labels in found]
+        if max(numbers) == len(frame_names) and min(numbers) > 0:
+            return [number - 1 for number in numbers]
     exact = {name: position for position, name in enumerate(frame_names)}
     if all(labels.frame is None and labels.name in exact for labels in found):
         return [exact[labels.name] for labels in found]

@@ -15,7 +15,7 @@ from vos.io.images import list_entries
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.formats import FORMATS
-from vos.io.labels.names import fold, frame_number, listed
+from vos.io.labels.names import fold, frame_number, listed, video_name
 from vos.io.labels.read import OnFault, read_tree
 from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
 
@@ -63,7 +63,7 @@ class LooseLayout:
                 videos[fold(video.stem)].append(video)
         by_source: dict[Path | None, list[ImageLabels]] = defaultdict(list)
         for labels in found:
-            by_source[_source_of(labels, videos)].append(labels)
+            by_source[_source_of(labels, videos) or self._frames_of(labels)].append(labels)
         every = [video for namesakes in videos.values() for video in namesakes]
         if len(every) == 1 and list(by_source) == [None] and all(_may_be_frame(one, every[0].stem) for one in found):
             by_source = {every[0]: found}  # With one video and no pictures, the labels' folder may have any name.
@@ -75,6 +75,10 @@ class LooseLayout:
         uses = Counter(fold(clip.name) for clip in clips)
         clips = [clip if uses[fold(clip.name)] == 1 else replace(clip, name=self._long_name(clip)) for clip in clips]
         return sorted(clips, key=lambda clip: clip.name)
+
+    def _frames_of(self, labels: ImageLabels) -> Path | None:
+        hints = video_hints(labels) if labels.frame is not None else []
+        return next((f for hint in hints for f in self.tree.pictures if fold(video_name(f)) == hint), None)
 
     def _labels(self, split: str | None, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
         texts = [file for file in self.tree.texts if file not in self._lists.values()]
@@ -131,7 +135,7 @@ class LooseLayout:
         if not source.is_dir():
             return Clip(source.stem, source, partial(list, found), None, on_fault)
         pictures = self.tree.pictures.get(source) or sort_images(source, list_entries(source))[0]
-        return Clip(source.name, source, partial(list, found), partial(list, pictures), on_fault)
+        return Clip(video_name(source), source, partial(list, found), partial(list, pictures), on_fault)
 
     def _long_name(self, clip: Clip) -> str:
         return f"{clip.source.parent.name}-{clip.name}"

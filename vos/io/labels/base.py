@@ -3,17 +3,31 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.core.types import Mask
+from vos.core.types import Boxes, Mask
 from vos.io.turn import Turn
+from vos.vision.regions import measure_regions
 
 Size = tuple[int, int]
 """(H, W)."""
 Points = NDArray[np.float32]
 """(N, 2) x, y in pixels."""
+
+
+class ObjectBoxes(NamedTuple):
+    """A picture's K objects, by rising id."""
+
+    ids: list[int]
+    boxes: Boxes
+    """(K, 4) left, top, right and bottom. The first pixel spans 0 to 1, and a drawn box may reach past the picture."""
+    classes: list[str]
+    """Empty if no object has a class."""
+    scores: NDArray[np.float64]
+    """(K,), 1 where the file has none."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,6 +55,12 @@ class ImageLabels(ABC):
     @abstractmethod
     def points(self, size: Size) -> Points:
         """One point inside each object."""
+
+    def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
+        """Every object's id, box, class and score, whether it was outlined or not."""
+        regions = measure_regions(self.mask(size, instances=instances))
+        boxes = np.array([(r.left, r.top, r.left + r.width, r.top + r.height) for r in regions], np.float64)
+        return ObjectBoxes([region.id for region in regions], boxes.reshape(-1, 4), [], np.ones(len(regions)))
 
     @property
     def path(self) -> Path | None:

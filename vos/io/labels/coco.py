@@ -1,5 +1,6 @@
 """COCO JSON: polygons, run-length masks, boxes and keypoints."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,21 @@ from vos.io.labels.runs import decode_columns
 from vos.io.labels.shapes import Shape, as_name, coordinates, id_in, rectangle
 from vos.io.labels.text import parsing
 
-NAME = "COCO"
+NAME, RESULTS_NAME = "COCO", "COCO results"
 
 
 def recognise(document: Any) -> bool:
+    if isinstance(document, list):  # A detector's results.
+        return any(isinstance(e, dict) and "image_id" in e and {"bbox", "segmentation"} & set(e) for e in document[:1])
     return isinstance(document, dict) and "images" in document and bool({"annotations", "categories"} & document.keys())
 
 
 def read(document: Any, source: Path) -> list[DrawnLabels]:
+    if isinstance(document, list):
+        named = {as_name(entry["image_id"]): entry.get("file_name") for entry in document}
+        pictures = [{"id": key, "file_name": name or key} for key, name in named.items()]
+        found = read({"images": pictures, "annotations": document}, source)
+        return [replace(labels, format=RESULTS_NAME) for labels in found]
     classes = {as_name(entry["id"]): str(entry["name"] or "") for entry in document.get("categories") or ()}
     images = {as_name(image["id"]): image for image in document["images"]}
     if len(images) < len(document["images"]):
@@ -29,7 +37,8 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
             if key not in images:
                 raise ValueError(f"there is no image with id {key}")
             object_id = id_in({**(annotation.get("attributes") or {}), **annotation})
-            shape = partial(Shape, label=classes.get(category, category), id=object_id, group=number)
+            score = float(annotation.get("score", 1))
+            shape = partial(Shape, label=classes.get(category, category), id=object_id, group=number, score=score)
             outline = annotation.get("segmentation")
             if isinstance(outline, dict) and outline:
                 size = stated_size(*outline["size"])

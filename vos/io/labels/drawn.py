@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from vos.core.errors import VosError
 from vos.core.types import Mask
 from vos.io.images import IMAGE_SUFFIXES, image_size
-from vos.io.labels.base import ImageLabels, Points, Size, inner_point
+from vos.io.labels.base import ImageLabels, ObjectBoxes, Points, Size, inner_point
 from vos.io.labels.names import fold
 from vos.io.labels.patch import Patch
 from vos.io.labels.shapes import Shape, whole
@@ -106,6 +106,21 @@ class DrawnLabels(ImageLabels):
         found = (self._point(shapes, canvas) for shapes in self.objects.values())
         xy = np.array([point for point in found if point is not None], np.float32).reshape(-1, 2)
         return self.turn.points(xy, canvas, pixels=True)
+
+    def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
+        canvas, boxes = self._canvas(size), {}
+        for object_id, shapes in self.objects.items():
+            corners = [self._scaled(shape, canvas).xy for shape in shapes if shape.kind == "box"]
+            for patch in [] if corners else self.patches(shapes, canvas):
+                y, x = (np.flatnonzero(patch.pixels.any(axis))[[0, -1]] + [0, 1] for axis in (1, 0))
+                corners.append(np.c_[x + patch.left, y + patch.top])
+            if corners:
+                xy = self.turn.points(np.concatenate(corners), canvas, pixels=False)
+                boxes[object_id] = [*xy.min(0), *xy.max(0)]
+        firsts = [self.objects[object_id][0] for object_id in boxes]
+        classes, scores = [shape.label for shape in firsts], np.array([shape.score for shape in firsts], np.float64)
+        edges = np.array(list(boxes.values()), np.float64).reshape(-1, 4)
+        return ObjectBoxes(list(boxes), edges, classes if any(classes) else [], scores)
 
     def outside(self, size: Size) -> list[int]:
         """The objects that lie wholly outside the picture, which `mask` and `points` leave out."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from vos.io.labels import coco, cvat, labelme, points_csv, points_json, via, yolo
+from vos.io.labels import coco, cvat, labelme, mot, points_csv, points_json, via, yolo
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.table import find_table
 from vos.io.labels.text import parse_json, parsing, read_text
 from vos.io.labels.yolo_settings import settings_for
 
-FORMATS = "PNG masks, COCO, YOLO, LabelMe, VIA, CVAT XML, or points in JSON or in CSV under the header x,y"
+FORMATS = "PNG masks, COCO, YOLO, MOT, LabelMe, VIA, CVAT XML, or points in JSON or in CSV under the header x,y"
 
 
 class TextReader:
@@ -36,6 +36,9 @@ class TextReader:
                 root = cvat.parse_xml(text)
             with parsing(path, cvat.NAME):
                 return cvat.read(root, path) if cvat.recognise(root) else None
+        with parsing(path, mot.NAME):
+            if mot.recognise(text) and not find_table(text, mot.is_other_header):
+                return mot.read(text, path)
         # A table's header may stand above rows that look like YOLO's, but nothing else need be searched for one.
         if not (start.isdecimal() and suffix == ".txt" and yolo.recognise(text)):
             for tabular in (via, points_csv):

@@ -1,5 +1,6 @@
 """What file names say: which frame a picture is, and which photo it was cut from."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -21,6 +22,12 @@ _VIDEO_FRAME = re.compile(r"(.*?)[-_]?(frame[-_]?\d+|(?<!\d)00?\d{4})", re.IGNOR
 def fold(name: str) -> str:
     """A name as it is compared: macOS stores accents apart from their letters, and Windows ignores case."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def video_name(path: Path) -> str:
+    """The sequence's name: a file's stem, or a folder's name. MOTChallenge's `NAME/img1` is NAME."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its name)
+    return path.stem if not path.is_dir() else path.parent.name if path.name == "img1" else path.name
 
 
 def subfolder(folder: Path, name: str) -> Path:

@@ -74,7 +74,7 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
 
 
 def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
-    image = finder.find(labels)
+    image = finder.find(labels) if labels.frame is None else None
     return labels if image is None else replace(labels, image=image, name=image.stem)
 
 

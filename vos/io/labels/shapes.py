@@ -36,6 +36,7 @@ class Shape:
     """Joins the parts of an object that has no id."""
     layer: int = 0
     radius: float = 0
+    score: float = 1
     decode: Callable[[], Patch] | None = None
 
     def __post_init__(self) -> None:

@@ -52,6 +52,18 @@ def parsing(path: Path, format: str, place: str = "") -> Iterator[None]:
         raise VosError(problem, "Mend it, or export it again from the labelling tool.", path=path) from error
 
 
+def number_lines(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and cells, in a file of numbers with any separator. Comments and a title are left out."""
+    has_begun = False
+    for number, line in enumerate(text.splitlines(), 1):
+        line = line.partition("#")[0].replace('"', "").strip().strip(",;")
+        if line and (has_begun or not line[0].isalpha() or re.search(r"\d\.\d.*\d\.\d", line)):
+            has_begun = True
+            # A comma is a decimal mark only where there are no decimal points and something else separates.
+            decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
+            yield number, line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
+
+
 def parse_json(text: str) -> Any:
     """Keys come out in lower case, but for file names."""
     return json.loads(text, object_pairs_hook=_fields)

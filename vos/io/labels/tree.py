@@ -16,6 +16,7 @@ from vos.io.paths import HEIC_SUFFIXES, VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
+_FOUND = re.compile(r"(.*\.)?det\.txt", re.IGNORECASE)  # A detector's finds are never labels.
 _LOSSLESS = frozenset({".png", ".bmp", ".tif", ".tiff"})
 
 
@@ -42,7 +43,9 @@ def scan(root: Path) -> Tree:
         folders += [entry for entry in reversed(inner) if _may_hold_labels(entry)]
         files = [entry for entry in entries if entry not in inner]
         tree.videos += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
-        tree.texts += [file for file in files if file.suffix.lower() in TEXT_SUFFIXES]
+        tree.texts += [
+            file for file in files if file.suffix.lower() in TEXT_SUFFIXES and not _FOUND.fullmatch(file.name)
+        ]
         tree.heic += [file for file in files if file.suffix.lower() in HEIC_SUFFIXES]
         pictures, masks = sort_images(folder, files)
         tree.masks += masks

@@ -11,7 +11,7 @@ from vos.core.errors import VosError
 from vos.io.images import list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on
 from vos.io.labels.shapes import Kind, Shape, coordinates, rectangle, whole
-from vos.io.labels.text import parsing, read_text
+from vos.io.labels.text import number_lines, parsing, read_text
 from vos.io.labels.yolo_rows import Row, are_turned_boxes, end_in_ids, has_visibility, layout_of
 from vos.io.labels.yolo_settings import Settings
 
@@ -52,19 +52,13 @@ def read(text: str, source: Path, settings: Settings) -> list[DrawnLabels]:
 
 
 def _lines(text: str, source: Path) -> list[_Line]:
-    lines: list[_Line] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0].strip().strip(",;")
-        is_title = not lines and line[:1].isalpha() and not re.search(r"\d\.\d.*\d\.\d", line)
-        if line and not is_title:
-            # A comma is a decimal mark only where there are no decimal points and something else separates.
-            decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
-            with parsing(source, NAME, f"line {number}"):
-                first, *rest = line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
-                row = np.array(rest, np.float64)
-                if len(row) < 4 or not np.isfinite(row).all():
-                    raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
-                lines.append(_Line(f"line {number}", whole(first), row))
+    lines = []
+    for number, (first, *rest) in number_lines(text):
+        with parsing(source, NAME, f"line {number}"):
+            row = np.array(rest, np.float64)
+            if len(row) < 4 or not np.isfinite(row).all():
+                raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
+            lines.append(_Line(f"line {number}", whole(first), row))
     return lines
 
 
@@ -87,6 +81,7 @@ def _shape(row: Row, kind: Kind, label: str, track: int | None) -> Shape:
     xy = coordinates(row[: len(row) // 2 * 2])
     if np.abs(xy).max() > 2:
         raise ValueError(f"{np.abs(xy).max():g} is not a fraction of the picture's size")
+    score = float(row[-1]) if len(row) % 2 else 1
     if len(xy) == 2:
-        return Shape("box", rectangle([xy[0] - xy[1] / 2, xy[0] + xy[1] / 2]), label, track)
-    return Shape(kind, xy, label, track)
+        return Shape("box", rectangle([xy[0] - xy[1] / 2, xy[0] + xy[1] / 2]), label, track, score=score)
+    return Shape(kind, xy, label, track, score=score)

@@ -1,18 +1,22 @@
 """Finding videos on disk, without opening them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vos.core.types import PathArg
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
+from vos.io.labels.names import video_name as video_name
 from vos.io.output import STATE
 from vos.io.paths import VIDEO_SUFFIXES, require_input
 
 
-def video_name(path: Path) -> str:
-    """The sequence's name: a folder's name, or a file's stem."""
-    return Path(os.path.abspath(path)).name if path.is_dir() else path.stem  # noqa: PTH100 (a link keeps its name)
+def stated_fps(frames: Path) -> float | None:
+    """The rate of a folder of frames, if MOTChallenge's seqinfo.ini beside it gives one."""
+    info = frames.absolute().parent / "seqinfo.ini"
+    rate = info.is_file() and re.search(rb"(?im)^\s*framerate\s*=\s*(\d+(\.\d+)?)", info.read_bytes())
+    return float(rate[1]) or None if rate else None
 
 
 def is_frame_folder(folder: Path) -> bool:

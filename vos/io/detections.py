@@ -1,0 +1,69 @@
+"""Another detector's finds, from MOT text, COCO results, YOLO text or masks."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from vos.core.errors import VosError
+from vos.core.types import Detections, PathArg
+from vos.io.dataset import labels_for
+from vos.io.images import list_entries
+from vos.io.labels import ImageLabels
+from vos.io.labels.names import fold
+from vos.io.video import Video
+
+
+def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
+    """The detections in a file or folder, by frame position from 0. A frame that is absent has none.
+
+    Nothing is thresholded, and a score is 1 where the file has none. Masks are read when their frame is asked for.
+
+        found = read_detections("row7.det.txt", video)
+        boxes = found[0].boxes if 0 in found else []
+    """
+    path = Path(path)
+    if path.is_dir() and (path / "det" / "det.txt").is_file():
+        path = path / "det" / "det.txt"
+    is_empty = path.is_file() and path.stat().st_size < 100 and not path.read_bytes().strip(b"[] \r\n\xef\xbb\xbf")
+    return _Frames({} if is_empty else labels_for(video, path), video.size)
+
+
+def find_detections(folder: PathArg, sequence_name: str) -> Path:
+    """One video's detections among several's: NAME.det.txt, NAME/det/det.txt, NAME.txt, NAME.json or NAME/."""
+    entries = {fold(entry.name): entry for entry in list_entries(folder)}
+    name = fold(sequence_name)
+    own = entries.get(name, Path(folder, sequence_name))
+    choices = (
+        entries.get(f"{name}.det.txt"),
+        own / "det/det.txt",
+        entries.get(f"{name}.txt"),
+        entries.get(f"{name}.json"),
+    )
+    if found := next((path for path in (*choices, own) if path and path.exists()), None):
+        return found
+    remedy = f"Add {sequence_name}.txt, {sequence_name}.json or a folder {sequence_name}."
+    raise VosError(f"holds no detections for '{sequence_name}'", remedy, path=folder)
+
+
+class _Frames(Mapping[int, Detections]):
+    def __init__(self, labels: Mapping[int, ImageLabels], size: tuple[int, int]) -> None:
+        self._labels, self._size = labels, size
+
+    def __getitem__(self, position: int) -> Detections:
+        labels = self._labels[position]
+        ids, boxes, classes, scores = labels.object_boxes(self._size, instances=True)
+        if not (ids and labels.has_outlines):
+            return Detections(boxes, scores, classes)
+        numbers = np.zeros(2**16, np.uint16)
+        numbers[ids] = np.arange(1, len(ids) + 1)
+        return Detections(boxes, scores, classes, numbers[labels.mask(self._size, instances=True)])
+
+    def __contains__(self, position: object) -> bool:
+        return position in self._labels
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
