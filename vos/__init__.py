@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from vos.pipeline.prompting import first_mask as first_mask
     from vos.pipeline.propagation import propagate_to as propagate_to
     from vos.pipeline.segmenting import segment_to as segment_to
+    from vos.pipeline.training import train as train
     from vos.propagate.propagator import Propagator as Propagator
     from vos.segment.model import FrameModel as FrameModel
-    from vos.segment.training import train as train
 
 # Loaded on first use, so that `import vos` and scoring never pay for torch.
 _HOMES = {
     "FrameModel": "vos.segment.model",
     "segment_to": "vos.pipeline.segmenting",
-    "train": "vos.segment.training",
+    "train": "vos.pipeline.training",
     "Prediction": "vos.core.types",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",

@@ -11,7 +11,7 @@ from vos.pipeline.counting import run_to
 from vos.pipeline.fusion import train_fusion
 from vos.pipeline.job import SequenceResult
 from vos.pipeline.pretraining import pretrain_encoder
-from vos.segment.training import train
+from vos.pipeline.training import train
 
 
 def take_tour(out: Path, *, device: str, overwrite: bool, progress: Progress) -> tuple[SequenceResult, Evaluation]:
