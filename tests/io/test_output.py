@@ -3,7 +3,7 @@ import json
 import pytest
 
 from vos import VosError
-from vos.io.atomic import write_text
+from vos.io.atomic import protect, write_text
 from vos.io.digest import digest_model
 from vos.io.output import SequenceOutput
 
@@ -95,3 +95,30 @@ def test_a_model_counts_by_its_weights(tmp_path):
         (tmp_path / name).write_text(text)
         digests.append(digest_model(tmp_path))
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_corrected_result_survives_overwrite_even_after_a_stopped_run(tmp_path):
+    output = SequenceOutput(tmp_path, "row")
+    with output.claim({"seed": 1}, [output.frame("a"), output.frame("b"), output.frame("c")]):
+        write_text(output.frame("a"), "first")
+        write_text(output.frame("b"), "second")
+    output.frame("b").write_text("first")
+    with pytest.raises(VosError, match=r"b\.png: was changed"):
+        run(tmp_path, seed=2, overwrite=True)
+    assert output.frame("a").exists()
+    output.frame("b").rename(tmp_path / "mine.png")
+    assert run(tmp_path, seed=2, overwrite=True) == "ab"
+
+
+def test_a_protected_file_is_replaced_only_while_it_is_as_written(tmp_path, caplog):
+    page = tmp_path / "new/page.html"
+    for text in ("one", "two"):
+        with protect(page):
+            write_text(page, text)
+    with protect(page):
+        assert page.read_text() == "two"
+        page.write_text("mine")
+        write_text(page, "three")
+    assert page.read_text() == "mine" and "kept" in caplog.text
+    with pytest.raises(VosError, match="was changed"):
+        protect(page)

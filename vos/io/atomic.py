@@ -1,23 +1,77 @@
-"""Writes that leave either the old file or the whole new one."""
+"""Writes that leave either the old file or the whole new one, and never replace what a user has changed."""
 
+import hashlib
+import logging
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from vos.core.errors import VosError
 
 _PARTIAL = ".partial-"
+_watched: dict[Path, "Ledger"] = {}
+
+
+class Ledger:
+    """What vos wrote, as one digest of name and content a line. Any other file is the user's."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.entries = set(path.read_bytes().split()) if path.exists() else set()
+
+    def is_users(self, file: Path) -> bool:
+        return file.is_file() and file.stat().st_size > 0 and _entry(file, file) not in self.entries
+
+    def require_ours(self, files: Iterable[Path]) -> None:
+        if file := next(filter(self.is_users, files), None):
+            raise VosError("was changed, or vos did not write it", "Move it, or write elsewhere.", path=file)
+
+    def add(self, file: Path, content: Path | None = None) -> None:
+        self.entries.add(entry := _entry(file, content or file))
+        with self.path.open("ab") as lines:
+            lines.write(b"\n" + entry)
+
+    @contextmanager
+    def watching(self, files: Iterable[Path]) -> Iterator[None]:
+        """Within the block, `atomic` enters each of `files` that it writes, and keeps any that is the user's."""
+        _watched.update(ours := dict.fromkeys(files, self))
+        try:
+            yield
+        finally:
+            for file in ours:
+                _watched.pop(file, None)
+
+
+def _entry(file: Path, content: Path) -> bytes:
+    digest, is_table = hashlib.sha256(os.fsencode(file.name) + b"\0"), file.suffix in (".csv", ".txt")
+    with content.open("rb") as lines:
+        for line in lines:  # A table saved again on Windows still says the same.
+            digest.update(line.removeprefix(BOM_UTF8).rstrip(b"\r\n") + b"\n" if is_table else line)
+    return digest.hexdigest()[:32].encode()
+
+
+def protect(*files: Path) -> AbstractContextManager[None]:
+    """Refuse now if one of these files of one folder is the user's. In the block, writing them marks them as ours."""
+    ledger = Ledger(files[0].with_name(".vos-written"))
+    ledger.require_ours(files)
+    return ledger.watching(files)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, and move it onto `path` if the block succeeds."""
-    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}")
+    partial, ledger = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}"), _watched.get(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
+            if ledger and ledger.is_users(path):
+                logging.getLogger("vos").warning("%r has your changes, so it is kept as it is.", str(path))
+                return
+            if ledger:
+                ledger.add(path, partial)  # First, so that a killed command leaves no file that is not entered.
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -1,14 +1,4 @@
-"""One sequence's share of an output folder, and the rules for running a command on it again.
-
-output = SequenceOutput(out, video.name)
-files = [output.frame(name) for name in video.frame_names]
-recipe = {"command": "segment", "frames": digest_files(video.files), "model": digest_model(run), **settings}
-with output.claim(recipe, files, inputs=video.files, overwrite=overwrite):
-    if not output.finished:
-        ...  # Write each file that does not exist yet, atomically.
-        output.finish({"count": 12})
-output.summary
-"""
+"""One sequence's share of an output folder, and the rules for running a command on it again."""
 
 import json
 import shutil
@@ -20,7 +10,7 @@ from typing import Any
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.io.atomic import clear_partials, write_text
+from vos.io.atomic import Ledger, clear_partials, write_text
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.lock import exclusive
 from vos.io.paths import OVERLAY, TABLE
@@ -64,12 +54,26 @@ class SequenceOutput:
     ) -> Iterator[None]:
         """Lock the sequence, and make sure that each of `files` that exists was written by this same command.
 
-        `recipe` holds, as JSON values, all that the results depend on. `inputs` are never removed or replaced.
+        `recipe` holds, as JSON values, all that the results depend on. `inputs`, and results that the user has
+        changed, are never removed or replaced. Unless `finished`, the block writes what is missing and calls `finish`.
         """
         with exclusive(self.record.with_name("lock"), self.folder):
             as_stored = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
-            self._prepare(as_stored, files, list(inputs), overwrite)
-            yield
+            ledger = self.ledger()
+            self._prepare(as_stored, files, list(inputs), ledger, overwrite)
+            with ledger.watching(files):
+                yield
+
+    def ledger(self) -> Ledger:
+        """What vos wrote of this sequence."""
+        ledger = Ledger(self.record.with_name("written"))
+        if not ledger.path.exists():  # Release 0.1 kept none. Editors drop a mask's note, and leave a later time.
+            for file in filter(Path.is_file, (self.root / name for name in self.read_record()["files"])):
+                is_older = file.stat().st_mtime <= self.record.stat().st_mtime
+                if b"iTXtconfidence" in file.read_bytes() if file.suffix == ".png" else is_older:
+                    ledger.add(file)
+            ledger.path.touch()
+        return ledger
 
     def finish(self, summary: Mapping[str, Any] | None = None) -> None:
         """Mark the sequence done. `summary` is kept for the reruns that skip it."""
@@ -82,7 +86,9 @@ class SequenceOutput:
         stored = self.read_record()
         return stored["summary"] if stored["finished"] and stored["recipe"].get("command") == command else {}
 
-    def _prepare(self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], overwrite: bool) -> None:
+    def _prepare(
+        self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], ledger: Ledger, overwrite: bool
+    ) -> None:
         old = self.read_record()
         planned = {file.relative_to(self.root).as_posix() for file in files}
         if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
@@ -92,6 +98,7 @@ class SequenceOutput:
         if old["recipe"] != recipe:
             if ours:
                 self._check_replaceable(old["recipe"], recipe, ours, inputs, overwrite)
+                ledger.require_ours(self.root / name for name in sorted(ours))
             self._clear_scratch()
             for name in ours:
                 (self.root / name).unlink()
@@ -121,6 +128,8 @@ class SequenceOutput:
         if needed := next((path for path in inputs if path.resolve() in doomed), None):
             remedy = "Move it out of the results, or give another --out."
             raise VosError("is both an input and a result that would be replaced", remedy, path=needed)
+        if old.get("command") == "frames" != new.get("command"):  # Their labels may lie anywhere.
+            raise VosError("holds frames that were saved for labelling", _ELSEWHERE, path=self.folder)
         if not overwrite:
             changed = [key for key in new | old if old.get(key) != new.get(key)]
             which = "command" if "command" in changed else ", ".join(changed)

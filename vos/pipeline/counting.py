@@ -2,13 +2,10 @@
 
 import csv
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
-from natsort import natsorted
 
 from vos.core.errors import VosError
 from vos.core.protocols import Fuser, Tracker
@@ -17,9 +14,8 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.fuse.fusers import NetworkFuser, WeightedMean
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
-from vos.io.output import STATE, SequenceOutput
+from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
-from vos.io.tables import write_csv
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.census import RawMasks, take_census, write_tracks
@@ -27,13 +23,11 @@ from vos.pipeline.fused import FusedTracker
 from vos.pipeline.job import Extras, SequenceResult, VideoJob, check_one_video
 from vos.pipeline.planning import make_plan
 from vos.pipeline.sources import Source, find_sources
+from vos.pipeline.summary import summarising
 from vos.pipeline.tracking import track_video
 from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
 from vos.segment.model import FrameModel
-
-SUMMARY = "summary.csv"
-_COLUMNS = "video", "fruit", "frames"
 
 
 def run_to(
@@ -60,7 +54,6 @@ def run_to(
         raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
     check_one_video(source, sources, chosen, None)
-    _check_summary(folder / SUMMARY)
     model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
     fuser = (
         WeightedMean(chosen.weight)
@@ -70,11 +63,8 @@ def run_to(
     recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
     recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
     job = _Count(chosen, recipe, folder, overwrite, build_tracker(chosen.tracker()), model, fuser, no_mask)
-    try:
+    with summarising(folder, [found.name for found in sources]):
         return run_each(sources, job.run, progress)
-    finally:
-        if (folder / STATE).is_dir():
-            _write_summary(folder, sources)
 
 
 @dataclass(frozen=True)
@@ -116,20 +106,3 @@ def _counted_at(tracks: Path) -> list[int]:
             return sorted(int(row["counted_at_frame"] or 0) for row in csv.DictReader(file))
     except (KeyError, ValueError) as error:
         raise VosError("is not as vos wrote it", "Move it away, and it is written again.", path=tracks) from error
-
-
-def _check_summary(path: Path) -> None:
-    if path.exists() and not path.read_bytes().startswith(",".join(_COLUMNS).encode() + b"\n"):
-        raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=path)
-
-
-def _write_summary(out: Path, sources: Sequence[Source]) -> None:
-    """From the records on disk, so that it also lists what other commands and processes counted into `out`."""
-    with FileLock(out / STATE / ".summary.lock"):
-        asked = {source.name for source in sources}
-        names = natsorted(asked | {entry.name for entry in (out / STATE).glob("[!.]*")})
-        done = {name: SequenceOutput(out, name).read_summary("run") for name in names}
-        rows = (
-            (name, found.get("objects"), found.get("frames")) for name, found in done.items() if found or name in asked
-        )
-        write_csv(out / SUMMARY, _COLUMNS, rows)

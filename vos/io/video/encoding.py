@@ -29,6 +29,9 @@ def write_video(path: Path, frames: Iterable[Frame], *, fps: float, times: Seque
             if position == 0:
                 stream.height, stream.width = even.shape[:2]
             picture = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
-            picture.pts, picture.time_base = round((times[position] if times else position / fps) / _CLOCK), _CLOCK
+            picture.pts, picture.time_base = (
+                round((times[position] - times[0] if times else position / fps) / _CLOCK),
+                _CLOCK,
+            )
             container.mux(stream.encode(picture))
         container.mux(stream.encode())

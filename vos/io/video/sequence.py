@@ -1,9 +1,10 @@
 """`Video`: one interface to a video file, a folder of frames and a photo."""
 
+import copy
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, get_args, overload
 
 from vos.core.errors import VosError
 from vos.core.types import Frame, PathArg
@@ -24,6 +25,7 @@ class Video:
     It holds no open file, so it may be shared between threads and sent to other processes.
     `reader="decord"` applies only to the files that decord reads exactly; `.reader` says which is in use.
     `files` are a folder's frames, where it holds other images too.
+    `video[100:400:2]` is a `Video` of those frames, which keep their names and times.
     """
 
     def __init__(self, path: PathArg, *, reader: Reader = "av", files: Sequence[Path] | None = None) -> None:
@@ -47,18 +49,33 @@ class Video:
         self.fps: float = self._source.fps
         """The mean rate."""
         self.times: list[float] = self._source.times
-        """Seconds from the first frame to each."""
+        """Seconds from the whole video's first frame to each."""
+        self.whole, self.positions = self, range(len(self))
+        """The video that this is a slice of, and each frame's position in it."""
 
     def __fspath__(self) -> str:
         """So that it may be given wherever a path is wanted."""
+        if self is not self.whole:
+            raise VosError("a slice of it has no path", "Pass the path, with start=, end= or every=.", path=self.path)
         return str(self.path)
 
     def __len__(self) -> int:
         return len(self.frame_names)
 
-    def __getitem__(self, index: int) -> Frame:
-        (frame,) = self.read([index])
-        return frame
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Video": ...
+    def __getitem__(self, index: int | slice) -> "Frame | Video":
+        if not isinstance(index, slice):
+            (frame,) = self.read([index])
+            return frame
+        if (index.step is not None and index.step < 1) or not self.positions[index]:
+            raise VosError("a slice must run forward over some frames", "`read` takes any order.", path=self.path)
+        part = copy.copy(self)
+        part.positions, part.frame_names, part.times = self.positions[index], self.frame_names[index], self.times[index]
+        part.files, part.fps = self.files[index] if self.files[1:] else self.files, self.fps / (index.step or 1)
+        return self if len(part) == len(self) else part
 
     def __iter__(self) -> Iterator[Frame]:
         return self.read(range(len(self)))
@@ -72,4 +89,4 @@ class Video:
         for position in positions:
             if not -len(self) <= position < len(self):
                 raise IndexError(f"{self.path} has {len(self)} frames, so no frame {position}")
-        return self._source.read([position % len(self) for position in positions])
+        return self._source.read([self.positions[position] for position in positions])
