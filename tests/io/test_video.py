@@ -45,12 +45,12 @@ def encode(
     with av.open(str(path), "w", options=options) as container:
         audio = container.add_stream("aac", 8000, layout="mono") if sound else None
         stream = container.add_stream(name, 25, settings)
-        stream.height, stream.width = size[::-1] if turn % 180 else size
-        stream.pix_fmt = pixels or ("yuvj420p" if codec == "mjpeg" else "yuv420p")
+        context = stream.codec_context
+        context.height, context.width = size[::-1] if turn % 180 else size
+        context.pix_fmt = pixels or ("yuvj420p" if codec == "mjpeg" else "yuv420p")
         if turn or mirror:
             stream.set_display_rotation(turn, hflip=mirror)
         if pixels == "yuv420p10le":  # Tagged as a phone's HDR is.
-            context = stream.codec_context
             context.color_trc, context.color_primaries, context.colorspace = 18, 9, 9
         for number, stamp in enumerate(stamps or range(COUNT)):
             stored = np.rot90(numbered(number, size)[:, :: -1 if mirror else 1], -turn // 90)

@@ -29,9 +29,10 @@ class Ledger:
             raise VosError("was changed, or vos did not write it", "Move it, or write elsewhere.", path=file)
 
     def add(self, file: Path, content: Path | None = None) -> None:
-        self.entries.add(entry := _entry(file, content or file))
-        with self.path.open("ab") as lines:
-            lines.write(b"\n" + entry)
+        if (entry := _entry(file, content or file)) not in self.entries:
+            with self.path.open("ab") as lines:
+                lines.write(b"\n" + entry)
+            self.entries.add(entry)
 
     @contextmanager
     def watching(self, files: Iterable[Path]) -> Iterator[None]:

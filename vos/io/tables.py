@@ -7,7 +7,7 @@ from pathlib import Path
 from vos.io.atomic import atomic
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     # Spreadsheets run a cell that starts with one of these as a formula.
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
@@ -17,4 +17,4 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
-        writer.writerows([_as_text(cell) for cell in row] for row in rows)
+        writer.writerows([as_text(cell) for cell in row] for row in rows)

@@ -13,9 +13,9 @@ from pathlib import Path
 from filelock import FileLock
 from natsort import natsorted
 
-from vos.io.atomic import Ledger
+from vos.core.errors import VosError
 from vos.io.output import STATE, SequenceOutput
-from vos.io.tables import write_csv
+from vos.io.tables import as_text, write_csv
 
 SUMMARY = "summary.csv"
 _COLUMNS = "video", "fruit", "frames"
@@ -30,17 +30,13 @@ def summarising(out: Path, names: Collection[str]) -> Iterator[None]:
     """
     path, before = out / SUMMARY, _table(out, ())
     if path.is_file() and not before[1] and not any(row[:3] == before[0] for row in _cells(path)):
-        _ledger(out).require_ours([path])  # It only shares the name.
+        raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=path)
     try:
         yield
     finally:
         if (out / STATE).is_dir():
             with FileLock(out / STATE / ".summary.lock"):
                 _write(out, _table(out, names), before)
-
-
-def _ledger(out: Path) -> Ledger:
-    return Ledger(out / STATE / ".summary.written")
 
 
 def _table(out: Path, asked: Collection[str]) -> Table:
@@ -56,25 +52,23 @@ def _table(out: Path, asked: Collection[str]) -> Table:
 
 
 def _write(out: Path, table: Table, before: Table) -> None:
-    path, latest, ledger = out / SUMMARY, out / STATE / ".summary.csv", _ledger(out)
-    previous = _cells(latest) if latest.exists() else _as_text(before)
-    if ledger.is_users(path) and _cells(path) == previous:  # Only its quoting or its line ends are new.
-        ledger.add(path)
-    write_csv(latest, *table)
-    if ledger.is_users(path):
-        if _cells(latest) == previous:
-            return
+    path, latest = out / SUMMARY, out / STATE / ".summary.csv"
+    previous = _cells(latest) if latest.exists() else _spelt(before)
+    is_edited = path.exists() and _cells(path) not in (previous, _spelt(before), _spelt(table))
+    if is_edited and _spelt(table) != previous:
         names = (out / f"summary.edited{f'-{number}' * (number > 1)}.csv" for number in count(1))
         kept = path.rename(next(name for name in names if not name.exists()))
         logging.getLogger("vos").warning("The counts have changed. Your edited %s is now %s.", SUMMARY, kept.name)
-    with ledger.watching([path]):
+    if not (is_edited and path.exists()):
         write_csv(path, *table)
+    write_csv(latest, *table)
 
 
 def _cells(path: Path) -> list[list[str]]:
+    """What a table says, however a spreadsheet has quoted it and ended its lines."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return list(csv.reader(file))
+        return [row for row in csv.reader(file) if any(row)]
 
 
-def _as_text(table: Table) -> list[list[str]]:
-    return [table[0], *(["" if cell is None else str(cell) for cell in row] for row in table[1])]
+def _spelt(table: Table) -> list[list[str]]:
+    return [["" if cell is None else str(as_text(cell)) for cell in row] for row in [table[0], *table[1]]]

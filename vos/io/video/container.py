@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -13,6 +13,8 @@ from vos.core.errors import VosError
 from vos.io.images import check_pixel_limit
 
 MEND = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE mended.mp4`."
+# Cameras write tags that are not UTF-8, which PyAV refuses before version 19.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @contextmanager
@@ -22,14 +24,15 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         _check_whole(path)
         # An absolute path is never taken for a URL, and a playlist inside the file may not name one.
         options = {"protocol_whitelist": "file"}
-        with av.open(str(path.absolute()), container_options=options, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), container_options=options, **_ANY_TAGS) as container:
             streams = [
                 stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition
             ]
             if not streams or streams[0].codec_context is None or container.format.name == "tty":
                 raise VosError("holds no video that can be decoded", "Give a video such as an H.264 MP4.", path=path)
-            check_pixel_limit(streams[0].height, streams[0].width, path)
-            streams[0].thread_type, streams[0].thread_count = "AUTO", 2
+            decoder = streams[0].codec_context
+            check_pixel_limit(decoder.height, decoder.width, path)
+            decoder.thread_type, decoder.thread_count = "AUTO", 2
             yield container, streams[0]
     except OSError as error:
         raise VosError(

@@ -22,12 +22,13 @@ def write_video(path: Path, frames: Iterable[Frame], *, fps: float, times: Seque
     ):
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "25"}, time_base=_CLOCK)
-        stream.codec_context.colorspace, stream.codec_context.color_range = _BT601, _LIMITED_RANGE
-        stream.thread_count, stream.gop_size = 1, 60
+        encoder = stream.codec_context
+        encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
+        encoder.thread_count, encoder.gop_size = 1, 60
         for position, frame in enumerate(frames):
             even = cv2.copyMakeBorder(frame, 0, frame.shape[0] % 2, 0, frame.shape[1] % 2, cv2.BORDER_REPLICATE)
             if position == 0:
-                stream.height, stream.width = even.shape[:2]
+                encoder.height, encoder.width = even.shape[:2]
             picture = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
             picture.pts, picture.time_base = (
                 round((times[position] - times[0] if times else position / fps) / _CLOCK),
