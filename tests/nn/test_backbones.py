@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from vos.core.errors import VosError
-from vos.nn import backbones
+from vos.nn import hub
 from vos.nn.backbones import architecture, load_backbone
 
 
@@ -21,11 +21,11 @@ def folder(tmp_path):
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(backbones, "hf_hub_download", refuse)
-    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(hub, "get_hf_file_metadata", refuse)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
 
 
 def assert_loaded(network, folder):
@@ -40,7 +40,7 @@ def test_a_folder_gives_its_weights(folder):
 @pytest.mark.parametrize("name", ["test_resnet", "test_resnet.r160_in1k", "timm/test_resnet.r160_in1k"])
 def test_cached_weights_need_no_network(folder, monkeypatch, name):
     cache = {("timm/test_resnet.r160_in1k", "model.safetensors"): str(folder / "model.safetensors")}
-    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *key: cache.get(key))
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *key, revision: cache.get(key))
     assert_loaded(load_backbone(name, features_only=True), folder)
 
 

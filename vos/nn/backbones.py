@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError
 from torch import nn
 
 from vos.core.errors import VosError
+from vos.nn.hub import fetch
 
 WEIGHTS = "model.safetensors"
 FOLDER_REMEDY = f"Give a folder with a timm model's config.json and {WEIGHTS}."
@@ -52,11 +52,4 @@ def _fetch(model: str) -> Path:
     repository = getattr(timm.models.get_pretrained_cfg(model), "hf_hub_id", None)
     if not repository:
         raise VosError(f"'{model}' has no pretrained weights on the hub", "Use a name such as resnet18.a1_in1k.")
-    # A download asks the hub for a newer version first, which stalls in an orchard with no signal.
-    if isinstance(cached := try_to_load_from_cache(repository, WEIGHTS), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, WEIGHTS))
-    except Exception as error:  # The hub client's faults share no base class.
-        remedy = f"Connect once, or copy {repository} from the Hugging Face hub into a folder and give that."
-        raise VosError(f"the weights of '{model}' cannot be downloaded ({type(error).__name__})", remedy) from error
+    return fetch(repository, WEIGHTS) / WEIGHTS

@@ -3,7 +3,6 @@ import sys
 
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import save_file
 
 from vos.core.errors import VosError
@@ -37,24 +36,6 @@ def test_another_kind_of_model_is_refused(tmp_path, name, content):
     (tmp_path / name).write_text(json.dumps(content))
     with pytest.raises(VosError, match="not a SAM 2"):
         load(str(tmp_path), CPU)
-
-
-def test_cached_weights_need_no_network(model, monkeypatch):
-    def cache_only(*place, local_files_only):
-        assert local_files_only
-        return hf_hub_download(*place, local_files_only=True)
-
-    monkeypatch.setattr(checkpoint, "hf_hub_download", cache_only)
-    assert torch.equal(load(checkpoint.DEFAULT, CPU).no_object_pointer, model.no_object_pointer)
-
-
-def test_a_failed_download_gives_a_remedy(monkeypatch):
-    def unreachable(*place, local_files_only):
-        raise OSError("no route")
-
-    monkeypatch.setattr(checkpoint, "hf_hub_download", unreachable)
-    with pytest.raises(VosError, match="could not be downloaded"):
-        load("facebook/sam2.1-hiera-large", CPU)
 
 
 def test_without_the_extra_the_error_gives_the_install_command(monkeypatch):

@@ -1,15 +1,14 @@
 """SAM 2.1's weights, by name or from a folder."""
 
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 
 from vos.core.errors import VosError
 from vos.nn.device import Compute
+from vos.nn.hub import fetch
 
 DEFAULT = "facebook/sam2.1-hiera-tiny"
 FILES = "config.json", "model.safetensors"
@@ -27,7 +26,7 @@ def load_checkpoint(name: str, compute: Compute) -> Any:
         remedy = 'In the citrus-vos folder, run: pip install ".[sam2]"'
         raise VosError("SAM 2, clicks and boxes need the sam2 extra", remedy) from error
 
-    folder = Path(name) if Path(name).exists() else _download(name)
+    folder = Path(name) if Path(name).exists() else fetch(name, *FILES)
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -45,19 +44,3 @@ def load_checkpoint(name: str, compute: Compute) -> Any:
     if report["missing_keys"]:  # transformers would fill them at random
         raise VosError(f"lacks {len(report['missing_keys'])} of SAM 2.1's weights", REMEDY, path=name)
     return model.to(compute.device).eval().requires_grad_(False)
-
-
-def _download(name: str) -> Path:
-    def fetch(*, offline: bool) -> Path:
-        paths = [hf_hub_download(name, file, local_files_only=offline) for file in FILES]
-        return Path(paths[0]).parent
-
-    # The cache first: asking the hub about cached files stalls where there is no network.
-    with suppress(OSError, ValueError):
-        return fetch(offline=True)
-    try:
-        return fetch(offline=False)
-    except (OSError, ValueError) as error:
-        raise VosError(
-            "is no folder, and could not be downloaded", f"Check the network. {REMEDY}", path=name
-        ) from error
