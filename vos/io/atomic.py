@@ -37,19 +37,19 @@ class Ledger:
     @contextmanager
     def watching(self, files: Iterable[Path]) -> Iterator[None]:
         """Within the block, `atomic` enters each of `files` that it writes, and keeps any that is the user's."""
-        _watched.update(ours := dict.fromkeys(files, self))
+        _watched.update(ours := {file: self for file in files if file not in _watched})
         try:
             yield
         finally:
             for file in ours:
-                _watched.pop(file, None)
+                del _watched[file]
 
 
 def _entry(file: Path, content: Path) -> bytes:
     digest, is_table = hashlib.sha256(os.fsencode(file.name) + b"\0"), file.suffix in (".csv", ".txt")
     with content.open("rb") as lines:
-        for line in lines:  # A table saved again on Windows still says the same.
-            digest.update(line.removeprefix(BOM_UTF8).rstrip(b"\r\n") + b"\n" if is_table else line)
+        while block := lines.read(2**20) + lines.readline():  # A table saved again on Windows says the same.
+            digest.update(block.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") if is_table else block)
     return digest.hexdigest()[:32].encode()
 
 

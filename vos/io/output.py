@@ -81,6 +81,13 @@ class SequenceOutput:
         self._save()
         self._clear_scratch()
 
+    def amend_summary(self, values: Mapping[str, Any]) -> None:
+        """Change some of a finished sequence's summary. The caller holds its lock."""
+        stored = self.read_record()
+        self.finished, self.summary = stored.pop("finished"), stored.pop("summary") | dict(values)
+        self._stored = stored
+        self._save()
+
     def read_summary(self, command: str) -> dict[str, Any]:
         """What `command` left here when it finished, perhaps in another process. Empty if it has not."""
         stored = self.read_record()
