@@ -1,0 +1,196 @@
+"""A counted video's files, and the pass that makes them follow its edits.
+
+The results are always the tracker's plus the edits file. Before a file is first changed, it is copied to
+`.vos/NAME/tracked/`, and every change is made from that copy. So the pass may be killed anywhere and run again.
+"""
+
+import hashlib
+import json
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from vos.core.errors import VosError
+from vos.core.types import Mask, PathArg, Prediction
+from vos.io.atomic import atomic, clear_partials, write_text
+from vos.io.masks import read_mask
+from vos.io.output import SequenceOutput
+from vos.io.predictions import PredictionFolder
+from vos.io.tables import as_text
+from vos.io.video import Video
+from vos.pipeline.summary import summarising
+from vos.report.edits import SUFFIX, Edit
+from vos.report.painting import Repaint
+from vos.report.replay import Replay
+from vos.report.revised import Revised
+from vos.report.tables import Cells, ObjectsTable, TracksTable, from_text, number_text
+
+FORMAT = 1
+
+
+def short_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def edits_digest(edits: Sequence[Edit]) -> str:
+    return short_digest([edit.model_dump_json() for edit in edits]) if edits else ""
+
+
+class ReviewPaths:
+    """Where a video's edits and their bookkeeping lie. Making one touches nothing."""
+
+    def __init__(self, output: SequenceOutput) -> None:
+        self.edits = output.root / f"{output.name}{SUFFIX}"
+        self.tracks = output.root / f"{output.name}.tracks.csv"
+        self.copies = output.record.with_name("tracked")
+        self.state = output.record.with_name("review.json")
+        self.lock = FileLock(output.record.with_name("review.lock"))
+        """Held to read or change the edits. Unlike the sequence's lock it waits, and keeps no command from starting."""
+
+
+class CountedVideo:
+    """One video's results of `vos run`. `video` is where the footage is, if it has moved since."""
+
+    def __init__(self, output: SequenceOutput, video: PathArg | None = None) -> None:
+        self.output, self.paths, self.record = output, ReviewPaths(output), output.read_record()
+        self.source = video or self.record["summary"].get("source")
+        recipe = self.record["recipe"]
+        self.run = short_digest(recipe)
+        self.digest = str((recipe.get("video") or [""])[0])
+        self.state = self._read_state()
+
+    def tracked(self, path: Path) -> Path:
+        """The file that holds what the tracker wrote to `path`."""
+        copy = self.paths.copies / path.name
+        return copy if self.state["run"] == self.run and copy.exists() else path
+
+    @cached_property
+    def table(self) -> ObjectsTable:
+        return ObjectsTable.read(self.tracked(self.output.table))
+
+    @cached_property
+    def tracks(self) -> TracksTable:
+        return TracksTable.read(self.tracked(self.paths.tracks))
+
+    @cached_property
+    def video(self) -> Video:
+        if not self.source or not Path(self.source).exists():
+            problem = "was counted from a video that is not found" + f" at {self.source}" * bool(self.source)
+            raise VosError(problem, "Give its place with --video.", path=self.output.folder)
+        return Video(self.source)
+
+    def frame_cells(self, frame: int) -> Cells:
+        """The video is opened only for a frame that the table does not have."""
+        if len(rows := self.table.between(frame, frame)):
+            cells = self.table.cells(rows[0])
+            return {"name": cells["name"], "seconds": cells["seconds"]}
+        return {"name": str(as_text(self.video.frame_names[frame])), "seconds": number_text(self.video.times[frame])}
+
+    def has_frame(self, frame: int) -> bool:
+        return bool(len(self.table.between(frame, frame))) or frame < len(self.video)
+
+    def mask_path(self, frame: int) -> Path:
+        return self.output.frame(Path(from_text(self.frame_cells(frame)["name"])).name)
+
+    def tracked_mask(self, frame: int) -> Mask | None:
+        return read_mask(path) if (path := self.tracked(self.mask_path(frame))).exists() else None
+
+    def revise(self, edits: Sequence[Edit]) -> Revised:
+        return Revised(Replay(self.table, edits, self), self.tracks, self.record["recipe"].get("min_frames", 1))
+
+    def follows(self, edits: Sequence[Edit]) -> bool:
+        """Whether the files already show these edits."""
+        return (self.state["edits"] if self.state["run"] == self.run else "") == edits_digest(edits)
+
+    def pending(self, revised: Revised) -> dict[int, Repaint]:
+        """The frames whose masks must be written for `revised`, and how."""
+        if not self.output.folder.is_dir():
+            return {}
+        wanted, done = revised.replay.repaints(), self.state["frames"] if self.state["run"] == self.run else {}
+        undone = {int(frame): Repaint((), ()) for frame in done if int(frame) not in wanted}
+        return undone | {frame: how for frame, how in wanted.items() if done.get(str(frame)) != how.signature}
+
+    def files(self, pending: dict[int, Repaint]) -> list[Path]:
+        return [self.output.table, self.paths.tracks, *map(self.mask_path, pending)]
+
+    def follow(self, revised: Revised, pending: dict[int, Repaint]) -> None:
+        """Write the masks, tables and count. The caller holds both locks, and has a ledger watch `files`."""
+        if self.state["run"] != self.run:
+            self._forget()
+        elif self.state["edits"] is None:
+            clear_partials(path for file in self.files(pending) for path in (file, self.paths.copies / file.name))
+        objects, frames = revised.objects_text(self.frame_cells), self.state["frames"]
+        self._save_state(None, frames | dict.fromkeys(map(str, pending)))
+        for frame, how in pending.items():
+            self._repaint(frame, how, revised.replay)
+        for path, text in ((self.output.table, objects), (self.paths.tracks, revised.tracks_text())):
+            self._keep(path)
+            write_text(path, text)
+        if self.record["finished"]:
+            self._recount(revised)
+        frames = frames | {str(frame): how.signature if any(how) else None for frame, how in pending.items()}
+        edits = [outcome.edit for outcome in revised.replay.outcomes]
+        self._save_state(edits_digest(edits), {frame: mark for frame, mark in frames.items() if mark})
+
+    def withdraw(self) -> None:
+        """Put back the tracker's files where edited ones stand."""
+        if self.state["run"] == self.run:
+            self._save_state(None, dict.fromkeys(self.state["frames"]))
+            for copy in self.paths.copies.glob("*"):
+                folder = self.output.folder if copy.suffix == ".png" else self.output.root
+                if (folder / copy.name).exists():
+                    _copy(copy, folder / copy.name)
+        self._forget()
+
+    def _repaint(self, frame: int, how: Repaint, replay: Replay) -> None:
+        if not (path := self.mask_path(frame)).exists():
+            return
+        copy = self._keep(path)
+        if not any(how):
+            return _copy(copy, path)
+        rows = replay.rows[replay.on_frame(frame)]
+        confidence = {key: value for key, value in rows[["id", "confidence"]].tolist() if value == value}
+        PredictionFolder(path.parent, [path.stem]).save(Prediction(how.apply(read_mask(copy)), confidence))
+
+    def _recount(self, revised: Revised) -> None:
+        counts = Counter(map(revised.class_of, revised.fruit))
+        columns = self.record["summary"].get("columns", {}) | {name: counts[name] for name in revised.classes}
+        with summarising(self.output.root, ()):
+            self.output.amend_summary({"objects": len(revised.fruit)} | ({"columns": columns} if columns else {}))
+
+    def _keep(self, path: Path) -> Path:
+        if not (copy := self.paths.copies / path.name).exists():
+            _copy(path, copy)
+        return copy
+
+    def _forget(self) -> None:
+        self.paths.state.unlink(missing_ok=True)  # First: without it, what is left of the copies is never read.
+        shutil.rmtree(self.paths.copies, ignore_errors=True)
+        self.state = self._read_state()
+
+    def _read_state(self) -> dict[str, Any]:
+        """The run, the edits that the files show, and each changed mask's signature. None is "being written"."""
+        if not self.paths.state.exists():
+            return {"run": None, "edits": "", "frames": {}}
+        try:
+            stored = json.loads(self.paths.state.read_bytes())
+            if stored["format"] != FORMAT:
+                raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=self.paths.state)
+            return {key: stored[key] for key in ("run", "edits", "frames")}
+        except (ValueError, KeyError, TypeError) as error:
+            remedy = "Count the video into another --out, and copy its edits file there."
+            raise VosError("is damaged", remedy, path=self.paths.state) from error
+
+    def _save_state(self, edits: str | None, frames: dict[str, str | None]) -> None:
+        self.state = {"run": self.run, "edits": edits, "frames": frames}
+        write_text(self.paths.state, json.dumps({"format": FORMAT, **self.state}))
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic(target) as partial:
+        shutil.copyfile(source, partial)

@@ -1,0 +1,55 @@
+"""Choosing the view by which an edit names a fruit, and finding that fruit again in another run's tracks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vos.core.types import Boxes
+from vos.report.edits import Anchor, Box
+from vos.report.tables import Rows, boxes_of
+
+SAME_FRUIT = 0.4
+"""The least IoU at which a box is taken for an anchor's fruit."""
+
+
+def view_quality(rows: Rows) -> NDArray[np.float64]:
+    """(T,) for one fruit's rows: high where much of it shows.
+
+    It is area over length, so a mask that spills onto a neighbour gains nothing. The middle of the track is a little
+    preferred, since another run is likelier to have the fruit there too.
+    """
+    shown = rows["area"] / np.maximum(np.maximum(rows["width"], rows["height"]), 1)
+    return np.asarray(shown * (1 - 0.05 * np.linspace(-1, 1, len(rows)) ** 2))
+
+
+def best_view(rows: Rows) -> tuple[int, Box]:
+    """The frame and box where one fruit shows best."""
+    row = rows[view_quality(rows).argmax()]
+    return int(row["frame"]), tuple(boxes_of(row).tolist())
+
+
+def box_iou(box: Box, others: Boxes) -> NDArray[np.float64]:
+    """(K,) the IoU of one box with each of (K, 4)."""
+    low, high = np.array(box[:2]), np.array(box[2:])
+    shared = (np.minimum(high, others[:, 2:]) - np.maximum(low, others[:, :2])).clip(0).prod(axis=1)
+    return np.asarray(shared / ((high - low).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared))
+
+
+def make_anchor(frame: int, box: Box, key: int | None, present: Mapping[int, Box]) -> Anchor:
+    """The anchor of fruit `key`, among the fruit `present` on that frame."""
+    others = [other for other_key, other in present.items() if other_key != key]
+    overlaps = box_iou(box, np.reshape(others, (-1, 4)))
+    beside = others[overlaps.argmax()] if overlaps.max(initial=0) >= SAME_FRUIT / 2 else None
+    return Anchor(frame=frame, box=box, id=key, beside=beside)
+
+
+def find_fruit(anchor: Anchor, present: Mapping[int, Box]) -> int | None:
+    """The id, among the fruit `present` on the anchor's frame, that it means."""
+    ids, boxes = list(present), np.reshape(list(present.values()), (-1, 4))
+    fit = box_iou(anchor.box, boxes)
+    if anchor.beside:
+        fit[box_iou(anchor.beside, boxes) > fit] = 0
+    if fit.max(initial=0) < SAME_FRUIT:
+        return None
+    return max(zip(fit, ids, strict=True), key=lambda pair: (pair[0], pair[1] == anchor.id))[1]
