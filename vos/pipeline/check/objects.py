@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.io.check.report import CheckReport, counted
 from vos.io.labels.base import ImageLabels, Size
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import listed
 from vos.io.masks import read_mask
+from vos.pipeline.check.report import CheckReport, counted
 
 _KIND_NAMES = {"polygon": "outlines", "bitmap": "outlines", "box": "boxes", "line": "lines", "point": "points"}
 

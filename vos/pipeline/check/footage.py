@@ -11,11 +11,11 @@ from PIL import Image, ImageOps
 
 from vos.core.errors import VosError
 from vos.core.types import Frame, Progress
-from vos.io.check.report import CheckReport, counted
 from vos.io.images import image_size, open_image, read_image
 from vos.io.labels.base import Size
 from vos.io.labels.names import are_frames, frame_number, listed
 from vos.io.video import Video
+from vos.pipeline.check.report import CheckReport, counted
 
 _THUMBNAIL = 16
 

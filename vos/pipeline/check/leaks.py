@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vos.core.types import Frame
-from vos.io.check.report import CheckReport, counted
 from vos.io.labels.names import listed
+from vos.pipeline.check.report import CheckReport, counted
 
 # Saving again or scaling moves a thumbnail by less than this share of its contrast. Other photos differ by 0.4.
 _ALIKE = 0.15

@@ -4,10 +4,6 @@ from pathlib import Path
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
-from vos.io.check.footage import Footage, Seen, describe_sizes
-from vos.io.check.leaks import Sample, check_leaks
-from vos.io.check.objects import Objects, check_ids
-from vos.io.check.report import CheckReport, counted
 from vos.io.dataset import Clip, Dataset, is_dataset, list_splits
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels import read_labels
@@ -17,6 +13,10 @@ from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
 from vos.io.output import RUN_MARKER
 from vos.io.paths import require_input
 from vos.io.video import Video
+from vos.pipeline.check.footage import Footage, Seen, describe_sizes
+from vos.pipeline.check.leaks import Sample, check_leaks
+from vos.pipeline.check.objects import Objects, check_ids
+from vos.pipeline.check.report import CheckReport, counted
 
 
 def check(path: PathArg, *, split: str | None = None, progress: Progress = no_progress) -> CheckReport:
