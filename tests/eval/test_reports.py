@@ -78,7 +78,7 @@ def test_a_json_report_replaces_an_earlier_one_but_never_labels(scored, tmp_path
     assert json.loads(report.read_bytes())["settings"]["foreground"]
     labels.write_text('{"images": []}')
     assert run(*scored, "--json", labels) == 1
-    assert "annotations.json: exists, and is not a report" in capsys.readouterr().err
+    assert "annotations.json: was changed, or vos did not write it" in capsys.readouterr().err
     assert labels.read_text() == '{"images": []}'
 
 

@@ -52,6 +52,6 @@ def command(
             said = f"Followed {result.objects} fruit through {result.frames} drawn frames, from the first mask alone."
     export.write_davis_tables(scores, result.masks.parent)
     console.print(said + "\n")
-    console.out(tables.as_text(tables.evaluation_tables(scores), []))
+    console.out(tables.as_text([scores.jf_table(), scores.pixel_table()]))
     console.line()
     say(f"Results are in {result.masks.parent}. Watch {result.overlay}")

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -30,18 +30,18 @@ def command(
     workers: int | None = None,
     config: Path | None = None,
 ) -> None:
-    """Score masks against the truth: J and F, by the official DAVIS protocol unless told otherwise.
+    """Score results: J&F by the official DAVIS protocol, HOTA, IDF1, MOTA and the count's error.
 
     Parameters
     ----------
     dataset
-        The truth: the DAVIS layout, videos beside labels for some frames, or labelled photos.
+        The truth: DAVIS or MOTChallenge folders, videos beside labels, labelled photos, or a CSV of hand counts.
     results
-        A folder of `<sequence>/<frame>.png`.
+        The --out folder of a vos command, or a folder of `<sequence>/<frame>.png` or of MOT `<sequence>.txt`.
     split
         The part of the data set to score. Where there are several, `val`.
     classes
-        Keep only the true objects of these names.
+        Keep only the objects of these names.
     resolution
         The folder of the DAVIS layout to use, such as `Full-Resolution`.
     against
@@ -53,42 +53,43 @@ def command(
     html
         Write a page with J and F over time, and pictures of the worst objects.
     out
-        The folder for the two DAVIS CSV files, if not RESULTS.
+        The folder for CSV files. Without it, only the two DAVIS files are written, into RESULTS.
     workers
         Processes to score with. One a core, up to 8.
     config
         A TOML file of settings.
     """
-    from vos.eval import export, tables
+    from vos.eval import export
     from vos.eval.compare import compare
+    from vos.eval.result import object_table
     from vos.eval.scoring import evaluate
-    from vos.eval.sources import open_truth
+    from vos.eval.tables import as_text
+    from vos.io.atomic import protect
 
     for path, suffixes in (json, (".json",)), (html, (".html", ".htm")):
         if path is not None and path.suffix.lower() not in suffixes:
             raise VosError("is not a report's name", f"Give a file that ends in {suffixes[0]}.", path=path)
-    if json and export.holds_other_json(json):
-        raise VosError("exists, and is not a report of scores", "Give --json another file.", path=json)
+        if path is not None:
+            protect(path)  # Refuses a file of the user's before any time is spent.
     settings = EvalSettings.load(config, settings)
-    truth = open_truth(dataset, results, settings, split=split, classes=classes, resolution=resolution)
+    choice: dict[str, Any] = {"split": split, "classes": classes, "resolution": resolution, "settings": settings}
     workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
     with show_progress() as progress:
-        scores, *others = (
-            evaluate(truth, folder, settings=settings, workers=workers, progress=progress)
-            for folder in ([results, against] if against else [results])
-        )
-    comparison = compare(scores, others[0]) if others else None
+        scores = evaluate(dataset, results, **choice, workers=workers, progress=progress)
+        other = against and evaluate(scores.dataset or dataset, against, **choice, workers=workers, progress=progress)
+    comparison = compare(scores, other) if other else None
 
-    shown = [tables.object_table(scores.objects)] * objects + tables.evaluation_tables(scores)
-    console.out(tables.as_text(shown, scores.notes))
+    shown = [object_table(scores.objects)] if objects and scores.objects else []
+    console.out(as_text(shown + scores.tables(), scores.notes))
     if comparison:
-        console.out("\n" + tables.as_text([tables.comparison_table(comparison)], [str(comparison)]))
+        console.out("\n" + as_text([comparison.table()], [str(comparison)]))
     if json:
         export.write_json(scores, json, comparison)
     if html:
         from vos.eval.page import write_page
 
         write_page(scores, html, comparison)
-    written = [*export.write_davis_tables(scores, out or results), *filter(None, [json, html])]
-    console.line()
-    say(f"Wrote {', '.join(map(str, written))}")
+    tables = export.write_tables(scores, out or results) if out or (scores.objects and results.is_dir()) else []
+    if written := [*tables, *filter(None, [json, html])]:
+        console.line()
+        say(f"Wrote {', '.join(map(str, written))}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.eval.result import Evaluation, ObjectScore
+from vos.eval.tables import Table, percent
 
 RESAMPLES = 10_000
 
@@ -26,6 +27,14 @@ class Comparison:
     def difference(self) -> float:
         return self.results.jf - self.other.jf
 
+    def table(self) -> Table:
+        rows = []
+        for ours, theirs in self.objects:
+            gains = ours.jf - theirs.jf, ours.j.mean - theirs.j.mean, ours.f.mean - theirs.f.mean
+            name = f"{ours.sequence}_{ours.id}"
+            rows.append([name, percent(ours.jf), percent(theirs.jf), *(percent(gain, "+") for gain in gains)])
+        return Table("Against the other results", ["Object", "J&F", "Other J&F", "J&F gain", "J gain", "F gain"], rows)
+
     def __repr__(self) -> str:
         verdict = f"J&F {100 * self.results.jf:.1f} against {100 * self.other.jf:.1f}: {100 * self.difference:+.1f}"
         if self.interval is None:
@@ -37,6 +46,10 @@ class Comparison:
 
 def compare(results: Evaluation, other: Evaluation, *, seed: int = 0) -> Comparison:
     """Resample whole sequences: the objects of one video share its faults, and are not independent."""
+    if not (results.objects and other.objects):
+        raise VosError(
+            "a comparison is of J&F, which needs masks on every side", "Score each set of results by itself."
+        )
     others = {(each.sequence, each.id): each for each in other.objects}
     if results.protocol != other.protocol or others.keys() != {(each.sequence, each.id) for each in results.objects}:
         raise VosError("the two evaluations cannot be compared", "Score both on the same truth, with the same options.")

@@ -3,23 +3,43 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.eval.compare import Comparison
-from vos.eval.result import Evaluation, ObjectScore, SequenceScore
-from vos.io.atomic import write_text
+from vos.eval.result import TRACKING_METRICS, Evaluation, ObjectScore, SequenceScore
+from vos.io.atomic import protect, write_text
 from vos.io.tables import write_csv
 
 FORMAT = 1
+_PIXEL_METRICS = ("pictures", "accuracy", "iou", "miou", "count_mae", "q_cs")
 _GLOBAL = ("J&F-Mean", "J-Mean", "J-Recall", "J-Decay", "F-Mean", "F-Recall", "F-Decay")
+
+
+def write_tables(evaluation: Evaluation, folder: PathArg) -> Sequence[Path]:
+    """The DAVIS tables for scores on masks, and otherwise one table of tracks and counts."""
+    if evaluation.objects:
+        return write_davis_tables(evaluation, folder)
+    (table,) = evaluation.tables()
+    rows = ([name, *(None if cell == "-" else Decimal(cell) for cell in cells)] for name, *cells in table.rows)
+    with protect(path := Path(folder, f"{evaluation.scored_on}_results-{_tag(evaluation)}.csv")):
+        write_csv(path, table.header, rows)
+    return [path]
+
+
+def _tag(evaluation: Evaluation) -> str:
+    return "-".join([re.sub(r"[/\\]", "-", evaluation.split or "all"), *evaluation.settings.departures])
 
 
 def write_davis_tables(evaluation: Evaluation, folder: PathArg) -> tuple[Path, Path]:
     """Options join the files' names, so that their scores never replace, or pass for, the official protocol's."""
-    tag = "-".join([re.sub(r"[/\\]", "-", evaluation.split or "all"), *evaluation.settings.departures])
+    if not evaluation.objects:
+        raise VosError(f"scores on {evaluation.scored_on} have no DAVIS tables", "Write them as JSON.")
+    tag = _tag(evaluation)
     overall, by_object = (Path(folder, f"{kind}_results-{tag}.csv") for kind in ("global", "per-sequence"))
     write_csv(overall, _GLOBAL, [_rounded(evaluation.jf, *evaluation.j, *evaluation.f)])
     rows = ([each.name, *_rounded(each.j.mean, each.f.mean)] for each in evaluation.objects)
@@ -37,15 +57,16 @@ def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
     document = {
         "format": FORMAT,
         "split": evaluation.split,
+        "scored_on": evaluation.scored_on,
         "settings": evaluation.settings.model_dump(),
         **_scores(evaluation),
-        "id_switches": evaluation.id_switches,
-        "pixels": {
-            name: getattr(pixels, name) for name in ("pictures", "accuracy", "iou", "miou", "count_mae", "q_cs")
-        },
+        **_tracks(evaluation),
+        "count_error": evaluation.count_error,
+        "worst_count_error": evaluation.worst_count_error,
+        "pixels": {name: getattr(pixels, name) for name in _PIXEL_METRICS} if pixels.pictures else None,
         "notes": list(evaluation.notes),
         "sequences": [
-            {"name": each.name, "frames": len(each.shots), **_scores(each), "id_switches": each.id_switches}
+            {"name": each.name, "frames": len(each.frames), **_scores(each), **_tracks(each)}
             for each in evaluation.sequences
         ],
         "objects": [
@@ -64,16 +85,17 @@ def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
                 for ours, theirs in comparison.objects
             ],
         }
-    write_text(Path(path), json.dumps(_finite(document), indent=1, allow_nan=False) + "\n")
+    with protect(path := Path(path)):
+        write_text(path, json.dumps(_finite(document), indent=1, allow_nan=False) + "\n")
 
 
-def holds_other_json(path: Path) -> bool:
-    """Whether a report at `path` would replace something else. Labels and models' descriptions are JSON too."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(100)
-    return bool(head) and not re.match(rb'\{\s*"format":\s*\d+,\s*"split":', head)
+def _tracks(score: Evaluation | SequenceScore) -> dict[str, Any]:
+    tracking, count = score.tracking, score.count
+    return {
+        "id_switches": score.id_switches,
+        "tracking": tracking and {name: getattr(tracking, name) for name in map(str.lower, TRACKING_METRICS)},
+        "count": count and {**count._asdict(), "error": count.error},
+    }
 
 
 def _scores(score: Evaluation | SequenceScore | ObjectScore) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from vos.eval.overlap import Floats, Ints, Overlap, measure_overlap, pair_codes
 @dataclass(frozen=True)
 class FrameScore:
     overlap: Overlap
-    truth_outlined: Ints
+    truth_with_boundary: Ints
     """The ids that have a boundary."""
-    predicted_outlined: Ints
+    predicted_with_boundary: Ints
     pairs: Ints
     """The codes of the pairs whose F was measured."""
     f: Floats

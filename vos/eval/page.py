@@ -9,11 +9,12 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from vos.core.types import PathArg
-from vos.eval import pictures, tables
+from vos.eval import pictures
 from vos.eval.compare import Comparison
 from vos.eval.overlap import Floats
-from vos.eval.result import Evaluation, ObjectScore, SequenceScore
-from vos.io.atomic import write_text
+from vos.eval.result import Evaluation, ObjectScore, SequenceScore, object_table
+from vos.eval.tables import percent
+from vos.io.atomic import protect, write_text
 
 PICTURED_OBJECTS = 12
 _WIDTH, _HEIGHT = 300, 100
@@ -24,13 +25,13 @@ def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
     ranked = sorted(evaluation.objects, key=lambda each: each.jf)
     sequences = {sequence.name: sequence for sequence in evaluation.sequences if sequence.objects}
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    template.filters["percent"] = tables.percent
+    template.filters["percent"] = percent
     page = template.from_string(files("vos.eval").joinpath("page.html").read_text(encoding="utf-8")).render(
         evaluation=evaluation,
-        tables=tables.evaluation_tables(evaluation),
-        object_table=tables.object_table(ranked),
+        tables=evaluation.tables(),
+        object_table=object_table(ranked),
         comparison=comparison,
-        comparison_table=comparison and tables.comparison_table(comparison),
+        comparison_table=comparison and comparison.table(),
         worst=[_case(evaluation, sequences[each.sequence], each) for each in ranked[:PICTURED_OBJECTS] if each.jf < 1],
         charts=[
             {"sequence": sequence, "lines": _lines(sequence.objects)}
@@ -40,20 +41,21 @@ def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
         width=_WIDTH,
         height=_HEIGHT,
     )
-    write_text(Path(path), page)
+    with protect(path := Path(path)):
+        write_text(path, page)
 
 
 def _case(evaluation: Evaluation, sequence: SequenceScore, score: ObjectScore) -> dict[str, Any]:
-    moments = [
+    frames = [
         {
-            "name": sequence.shots[moment].name,
-            "j": score.j_frames[moment],
-            "f": score.f_frames[moment],
-            "picture": pictures.error_picture(evaluation, score, sequence.shots[moment]),
+            "name": sequence.frames[frame].name,
+            "j": score.j_frames[frame],
+            "f": score.f_frames[frame],
+            "picture": pictures.error_picture(evaluation, score, sequence.frames[frame]),
         }
-        for moment in pictures.worst_moments(score)
+        for frame in pictures.worst_frames(score)
     ]
-    return {"object": score, "sequence": sequence, "lines": _lines([score]), "moments": moments}
+    return {"object": score, "sequence": sequence, "lines": _lines([score]), "frames": frames}
 
 
 def _lines(objects: Sequence[ObjectScore]) -> dict[str, str]:

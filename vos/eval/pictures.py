@@ -9,31 +9,30 @@ from PIL import Image, ImageOps
 from vos.core.types import Frame
 from vos.eval.frame import box_round
 from vos.eval.result import Evaluation, ObjectScore
-from vos.eval.scoring import load_shot
-from vos.eval.sources import Shot
+from vos.eval.sources import FramePair, load_pair
 from vos.io.dataset import LabelledImage
 
 RIGHT, MISSED, EXTRA = (90, 230, 120), (0, 140, 255), (255, 110, 0)
 _SIZE = 480, 320
 
 
-def worst_moments(score: ObjectScore, count: int = 3) -> list[int]:
+def worst_frames(score: ObjectScore, count: int = 3) -> list[int]:
     """The worst frame of each stretch of the sequence, if it has a fault. The worst overall are often neighbours."""
     scores = score.j_frames + score.f_frames
     stretches = np.array_split(np.flatnonzero(~np.isnan(scores)), count)
     worst = [int(stretch[scores[stretch].argmin()]) for stretch in stretches if len(stretch)]
-    return [moment for moment in worst if scores[moment] < 2]
+    return [frame for frame in worst if scores[frame] < 2]
 
 
-def error_picture(evaluation: Evaluation, score: ObjectScore, shot: Shot) -> str:
+def error_picture(evaluation: Evaluation, score: ObjectScore, pair: FramePair) -> str:
     """A JPEG data URL of the frame round the object, tinted by what is right, missed and extra."""
-    truth, predicted = (decoded.ids for decoded in load_shot(shot))
+    truth, predicted = (decoded.ids for decoded in load_pair(pair))
     if evaluation.settings.foreground:
         true, found = truth > 0, predicted > 0
     else:
         true, found = truth == score.id, (predicted == score.predicted_id) & (predicted > 0)
     box = box_round((true | found).view(np.uint8), margin=min(truth.shape) // 12)
-    picture = _backdrop(evaluation, score.sequence, shot, truth.shape)[box].copy()
+    picture = _backdrop(evaluation, score.sequence, pair, truth.shape)[box].copy()
     true, found = true[box], found[box]
     for where, colour, tint in (true & found, RIGHT, 0.45), (true & ~found, MISSED, 0.7), (found & ~true, EXTRA, 0.7):
         picture[where] = picture[where] * (1 - tint) + np.multiply(colour, tint)
@@ -42,11 +41,11 @@ def error_picture(evaluation: Evaluation, score: ObjectScore, shot: Shot) -> str
     return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
 
 
-def _backdrop(evaluation: Evaluation, sequence: str, shot: Shot, size: tuple[int, ...]) -> Frame:
+def _backdrop(evaluation: Evaluation, sequence: str, pair: FramePair, size: tuple[int, ...]) -> Frame:
     """The frame in grey, so that orange fruit cannot pass for a tint. Masks without frames get a plain one."""
     clips = evaluation.dataset.sequences if evaluation.dataset else []
     clip = next((clip for clip in clips if clip.name == sequence and clip.has_frames), None)
     if clip is None:
         return np.full((*size, 3), 40, np.uint8)
-    frame = Image.fromarray(LabelledImage(clip, shot.position, sequence).read())
+    frame = Image.fromarray(LabelledImage(clip, pair.position, sequence).read())
     return np.asarray(frame.convert("L").resize((size[1], size[0])).convert("RGB"))

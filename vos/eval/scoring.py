@@ -1,34 +1,21 @@
-"""`vos.evaluate`: reads each pair of masks once, and sums up."""
+"""`vos.evaluate`: scores on masks, on boxes or on counts, whichever is the most that both sides have."""
 
-from collections.abc import Collection, Generator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from multiprocessing import Pool
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
-from signal import SIG_IGN, SIGINT, signal
 from typing import Any
-
-import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import PathArg, Progress, no_progress
-from vos.eval.frame import FrameScore, score_frame
-from vos.eval.overlap import Ints, ids_in
-from vos.eval.pixels import ForegroundTally
-from vos.eval.protocol import score_objects
-from vos.eval.result import Evaluation, ObjectScore, SequenceScore
-from vos.eval.series import count_id_switches
-from vos.eval.sources import Scorable, Shot, load, open_truth, pair_up
+from vos.eval.boxes import has_box_tracks, read_mot_truth, score_box_tracks, true_boxes
+from vos.eval.counts import score_counts
+from vos.eval.masks import score_masks
+from vos.eval.outputs import results_by_name
+from vos.eval.result import Evaluation, SequenceScore
+from vos.eval.sources import Scorable, open_truth, pair_up
 from vos.io.dataset import Dataset
 from vos.io.labels.names import listed
-from vos.io.masks import check_size
-from vos.io.masks.ids import Decoded, two_valued
-
-_SHOTS_A_TASK = 16
 
 
 def evaluate(
@@ -44,81 +31,49 @@ def evaluate(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Evaluation:
-    """Score results against true masks, by the official DAVIS protocol unless `options` (see `EvalSettings`) say not.
+    """Score results. Masks follow the official DAVIS protocol unless `options` (see `EvalSettings`) say otherwise.
 
     Each side is a path, one sequence of masks, or a dict of sequences by name. A sequence is a (T, H, W) array, masks
     or predictions in order, or a dict of masks by frame position. More than one of `workers` starts processes.
+
+        vos.evaluate("DAVIS", "results", split="val").jf
+        vos.evaluate("row7.gt.txt", "results").tracking.hota
+        vos.evaluate("counts.csv", "results").count_error
     """
     settings = EvalSettings.load(config, settings, **options)
+    classes = [classes] if isinstance(classes, str) else classes
+    results = Path(results).expanduser() if isinstance(results, str | PathLike) else results
+    boxes = None
     if isinstance(truth, str | PathLike):
-        truth = open_truth(truth, results, settings, split=split, classes=classes, resolution=resolution)
-    pairings = pair_up(truth, results, settings)
-    shots = [shot for pairing in pairings for shot in pairing.shots]
-    sequences, pixels = [], ForegroundTally()
-    with closing(_measure_all(shots, settings, workers)) as measured:
-        for pairing in pairings:
-            frames = []
-            for each in islice(measured, len(pairing.shots)):
-                frames.append(each.score)
-                pixels.add_measured(each.confusion, each.count_error)
-                progress("Scoring", pixels.pictures, len(shots))
-            objects = score_objects(pairing.name, load(pairing.first), frames, settings)
-            sequences.append(SequenceScore(pairing.name, pairing.shots, objects, count_id_switches(frames)))
-    objects = [each for sequence in sequences for each in sequence.objects]
-    if not objects:
-        raise VosError("no scored frame holds a true object", "Check that the true masks are not empty.")
+        path = Path(truth).expanduser()
+        if path.suffix.lower() in (".csv", ".tsv"):
+            if not isinstance(results, Path):
+                raise VosError("hand counts are scored against a folder", "Give the --out folder of `vos run`.")
+            sequences, notes = score_counts(path, results, classes)
+            return Evaluation("counts", settings, split, sequences, notes=notes)
+        if not (boxes := read_mot_truth(path, split, classes)):
+            truth = open_truth(path, results, settings, split=split, classes=classes, resolution=resolution)
     dataset = truth if isinstance(truth, Dataset) else None
-    return Evaluation(
-        settings, dataset.split if dataset else split, sequences, objects, pixels, _notes(objects), dataset
-    )
+    split = dataset.split if dataset else split
+    if boxes or settings.boxes or _lacks_masks(dataset, results):
+        if settings.foreground:
+            raise VosError("--foreground needs masks on both sides, and these are scored on boxes", "Leave it out.")
+        sequences = score_box_tracks(boxes or true_boxes(truth), results, classes, progress)
+        return Evaluation("boxes", settings, split, sequences)
+    sequences, pixels = score_masks(pair_up(truth, results, settings), settings, workers, progress)
+    return Evaluation("masks", settings, split, sequences, pixels, _notes(sequences), dataset)
 
 
-@dataclass(frozen=True)
-class _Measured:
-    score: FrameScore
-    confusion: Ints
-    count_error: int
+def _lacks_masks(dataset: Dataset | None, results: Scorable) -> bool:
+    if dataset is None:
+        return False
+    names = [clip.name for clip in dataset.sequences]
+    stored = results_by_name(results, names).values() if isinstance(results, Path) else []
+    return any(each.only_boxes for each in stored) or has_box_tracks(dataset)
 
 
-def _measure_all(shots: Sequence[Shot], settings: EvalSettings, workers: int) -> Generator[_Measured, None, None]:
-    measure = partial(_measure, settings=settings)
-    workers = min(workers, len(shots) // (2 * _SHOTS_A_TASK))
-    if workers <= 1:
-        yield from map(measure, shots)
-        return
-    # Processes, since NumPy holds the interpreter's lock on arrays as small as boundaries. Ctrl-C is for the parent.
-    with Pool(workers, initializer=signal, initargs=(SIGINT, SIG_IGN)) as pool:
-        yield from pool.imap(measure, shots, chunksize=_SHOTS_A_TASK)
-
-
-def load_shot(shot: Shot) -> tuple[Decoded, Decoded]:
-    """The true mask and the predicted one."""
-    truth, predicted = load(shot.truth), load(shot.predicted)
-    path = shot.predicted if isinstance(shot.predicted, Path) else None
-    check_size(predicted.ids, truth.ids.shape, path, of=f"the true mask of frame {shot.name}")
-    if predicted.void is not None and truth.void is None and not predicted.ids.any():
-        # Nobody predicts void: this is a 0/255 mask that was given a palette.
-        predicted = two_valued(predicted.void)
-    return truth, predicted
-
-
-def _measure(shot: Shot, settings: EvalSettings) -> _Measured:
-    truth, predicted = load_shot(shot)
-    true_ids, predicted_ids = truth.ids, predicted.ids
-    if settings.foreground:
-        true_ids, predicted_ids = (true_ids > 0).view(np.uint8), (predicted_ids > 0).view(np.uint8)
-    ignored = 0
-    if truth.void is not None and settings.task == "unsupervised":
-        predicted_ids, ignored = predicted_ids * ~truth.void, int(truth.void.sum())
-    score = score_frame(true_ids, predicted_ids, all_pairs=settings.late_objects or settings.task == "unsupervised")
-    counts = len(score.overlap.truth_ids), len(score.overlap.predicted_ids)
-    if settings.foreground:
-        counts = len(ids_in(truth.instances())), len(ids_in(predicted.instances()))
-    return _Measured(score, score.overlap.confusion - np.array([[ignored, 0], [0, 0]]), abs(counts[0] - counts[1]))
-
-
-def _notes(objects: Sequence[ObjectScore]) -> list[str]:
-    unseen = [each.name for each in objects if not each.visible.any()]
+def _notes(sequences: Sequence[SequenceScore]) -> list[str]:
+    unseen = [each.name for sequence in sequences for each in sequence.objects if not each.visible.any()]
     if not unseen:
         return []
     return [f"No scored frame shows {listed(unseen)}. An empty mask scores 100 there; --visible leaves them out."]

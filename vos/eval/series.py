@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.eval.frame import FrameScore
-from vos.eval.overlap import Floats, Ints, pair_codes, pair_ids
+from vos.eval.overlap import Floats, Ints, pair_codes
 
 
 def _table(wanted: Ints, keys: Sequence[Ints], values: Sequence[Floats] | None = None) -> NDArray[np.generic]:
@@ -35,13 +35,6 @@ def j_and_f(frames: Sequence[FrameScore], truth_ids: Ints, predicted_ids: Ints) 
     # Nothing against nothing is a perfect score.
     predicted = _table(predicted_ids, [each.predicted_ids for each in overlaps])
     j[~np.logical_or(visibility(frames, truth_ids), predicted)] = 1
-    true_line = _table(truth_ids, [frame.truth_outlined for frame in frames])
-    f[~np.logical_or(true_line, _table(predicted_ids, [frame.predicted_outlined for frame in frames]))] = 1
+    true_line = _table(truth_ids, [frame.truth_with_boundary for frame in frames])
+    f[~np.logical_or(true_line, _table(predicted_ids, [frame.predicted_with_boundary for frame in frames]))] = 1
     return j.astype(float, copy=False), f.astype(float, copy=False)
-
-
-def count_id_switches(frames: Sequence[FrameScore]) -> int:
-    """How often a true object is covered (IoU above 0.5) by another id than the last that covered it, as in MOTS."""
-    truth, predicted = pair_ids(np.concatenate([frame.overlap.pairs[frame.overlap.iou > 0.5] for frame in frames]))
-    order = np.argsort(truth, kind="stable")
-    return int(np.count_nonzero((np.diff(truth[order]) == 0) & (np.diff(predicted[order]) != 0)))

@@ -1,7 +1,7 @@
 """Pairs true masks with predicted ones, from folders or from arrays, and finds all that is missing."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,13 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Mask, PathArg, Prediction
+from vos.eval.outputs import MOT_FORMATS, Results, lacking, results_by_name
 from vos.io.dataset import Clip, Dataset, LabelledImage, is_dataset, list_splits
-from vos.io.images import list_entries
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import fold, listed
+from vos.io.labels.drawn import DrawnLabels
+from vos.io.labels.names import fold
 from vos.io.labels.png import MaskLabels
-from vos.io.masks import decode_mask
+from vos.io.masks import check_size, decode_mask
 from vos.io.masks.ids import Decoded, as_ids, two_valued, with_void
 
 Masks = Iterable[Mask | Prediction] | Mapping[int, Mask]
@@ -46,21 +47,34 @@ def load(source: Source) -> Decoded:
 
 
 @dataclass(frozen=True)
-class Shot:
+class FramePair:
     """One labelled frame or photo, and the result for it."""
 
     name: str
     position: int
     truth: Source
-    predicted: Source
+    predicted: Source | DrawnLabels
+    """Shapes are drawn at the true mask's size."""
+
+
+def load_pair(pair: FramePair) -> tuple[Decoded, Decoded]:
+    """The true mask and the predicted one."""
+    truth, source = load(pair.truth), pair.predicted
+    predicted = load(Drawn(source, truth.ids.shape) if isinstance(source, DrawnLabels) else source)
+    path = source if isinstance(source, Path) else None
+    check_size(predicted.ids, truth.ids.shape, path, of=f"the true mask of frame {pair.name}")
+    if predicted.void is not None and truth.void is None and not predicted.ids.any():
+        # Nobody predicts void: this is a 0/255 mask that was given a palette.
+        predicted = two_valued(predicted.void)
+    return truth, predicted
 
 
 @dataclass(frozen=True)
-class Pairing:
+class SequencePair:
     name: str
     first: Source
     """The first true mask, whether or not it is scored."""
-    shots: list[Shot]
+    frames: list[FramePair]
 
 
 @dataclass(frozen=True)
@@ -91,18 +105,24 @@ def open_truth(
         raise
 
 
-def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings) -> list[Pairing]:
+def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings) -> list[SequencePair]:
     """Nothing is decoded here, so that a fault shows before any time is spent."""
     if isinstance(truth, Dataset):
         sequences = {clip.name: _from_clip(clip, settings) for clip in truth.sequences}
     else:
-        arrays = _named_arrays(truth, "sequence").items()
+        arrays = named_arrays(truth, "sequence").items()
         sequences = {name: _Truth(masks, {at: f"{at:05d}" for at in masks}) for name, masks in arrays}
     if not sequences:
         raise VosError("there are no true masks", "Give a data set, or at least one sequence of masks.")
-    folder = Path(results) if isinstance(results, str | PathLike) else None
-    found = _from_folder(folder, sequences) if folder else _named_arrays(results, next(iter(sequences)))
-    pairings, missing = [], []
+    path = Path(results) if isinstance(results, str | PathLike) else None
+    found: Mapping[str, Mapping[int, Source | DrawnLabels]]
+    if path:
+        stored = results_by_name(path, sequences)
+        sequences |= {name: _part_run(name, sequences[name], each) for name, each in stored.items()}
+        found = {name: _stored_masks(each, sequences[name]) for name, each in stored.items()}
+    else:
+        found = named_arrays(results, next(iter(sequences)))
+    pairs, missing = [], []
     for name, sequence in sequences.items():
         positions = _scored_positions(name, sequence, settings)
         if name not in found:
@@ -110,14 +130,23 @@ def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings
         elif absent := [sequence.names[at] for at in positions if at not in found[name]]:
             missing.append(f"'{name}' frames {_spans(absent, [sequence.names[at] for at in positions])}")
         else:
-            shots = [Shot(sequence.names[at], at, sequence.masks[at], found[name][at]) for at in positions]
-            pairings.append(Pairing(name, next(iter(sequence.masks.values())), shots))
+            frames = [FramePair(sequence.names[at], at, sequence.masks[at], found[name][at]) for at in positions]
+            pairs.append(SequencePair(name, next(iter(sequence.masks.values())), frames))
     if missing:
-        remedy = "Every scored frame needs RESULTS/<sequence>/<frame>.png: finish the run, or choose another --split."
-        if folder and not found and (others := [path.name for path in list_entries(folder) if path.is_dir()]):
-            remedy = f"They hold only {listed(others)}. Give the results for these sequences, or another --split."
-        raise VosError(f"the results lack {'; '.join(missing)}", remedy, path=folder)
-    return pairings
+        raise lacking(missing, path, any_found=bool(found))
+    return pairs
+
+
+def _part_run(name: str, truth: _Truth, results: Results) -> _Truth:
+    """Only the frames that a run with `--start`, `--end` or `--every` covered."""
+    if results.chosen_frames is None:
+        return truth
+    written = set(map(fold, results.written_masks))
+    masks = {at: mask for at, mask in truth.masks.items() if fold(truth.names[at]) in written}
+    if not masks:
+        remedy = "Run it again with a --start, --end and --every that cover some."
+        raise VosError(f"the run covers none of the labelled frames of '{name}'", remedy, path=results.folder)
+    return _Truth(masks, truth.names)
 
 
 def _spans(absent: list[str], names: list[str]) -> str:
@@ -137,9 +166,17 @@ def _scored_positions(name: str, sequence: _Truth, settings: EvalSettings) -> li
     return positions
 
 
+def labelled_frames(clip: Clip) -> Mapping[int, ImageLabels]:
+    """By position. MOT text has no row for an empty frame, so it labels every frame."""
+    first = next(iter(clip.labels.values()), None)
+    if not isinstance(first, DrawnLabels) or first.format not in MOT_FORMATS:
+        return clip.labels
+    return {at: clip.labels.get(at, replace(first, shapes=())) for at in range(len(clip.frame_names))}
+
+
 def _from_clip(clip: Clip, settings: EvalSettings) -> _Truth:
     masks: dict[int, Source] = {}
-    for position, labels in clip.labels.items():
+    for position, labels in labelled_frames(clip).items():
         if isinstance(labels, MaskLabels):
             masks[position] = labels
         elif not labels.has_outlines:
@@ -153,24 +190,17 @@ def _from_clip(clip: Clip, settings: EvalSettings) -> _Truth:
     return _Truth(masks, {position: clip.frame_names[position] for position in masks})
 
 
-def _from_folder(root: Path, sequences: Mapping[str, _Truth]) -> dict[str, dict[int, Source]]:
-    folders = _by_name({path.name: path for path in list_entries(root) if path.is_dir()})
-    if len(sequences) == 1 and not folders:  # the sequence's own folder was given
-        folders = dict.fromkeys(sequences, root)
-    found: dict[str, dict[int, Source]] = {}
-    for name, sequence in sequences.items():
-        if folder := folders.get(name) or folders.get(fold(name)):
-            files = _by_name({path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".png"})
-            named = {at: files.get(frame) or files.get(fold(frame)) for at, frame in sequence.names.items()}
-            found[name] = {at: file for at, file in named.items() if file}
-    return found
+def _stored_masks(results: Results, truth: _Truth) -> Mapping[int, Source | DrawnLabels]:
+    if results.text:
+        empty = DrawnLabels(name=results.name, source=results.text, format="MOTS")
+        return {at: results.labels.get(at, empty) for at in truth.masks}
+    paths = results.folder.iterdir() if results.has_masks else []
+    files = {path.stem: path for path in paths if path.suffix.lower() == ".png"}
+    files = {fold(name): path for name, path in files.items()} | files
+    return {at: file for at, name in truth.names.items() if (file := files.get(name) or files.get(fold(name)))}
 
 
-def _by_name(paths: dict[str, Path]) -> dict[str, Path]:
-    return {fold(name): path for name, path in paths.items()} | paths
-
-
-def _named_arrays(given: Any, default_name: str) -> dict[str, dict[int, Source]]:
+def named_arrays(given: Any, default_name: str) -> dict[str, dict[int, Source]]:
     is_named = isinstance(given, Mapping) and all(isinstance(name, str) for name in given)
     return {name: _from_arrays(masks) for name, masks in (given if is_named else {default_name: given}).items()}
 

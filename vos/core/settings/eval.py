@@ -16,6 +16,8 @@ class EvalSettings(Settings):
     """Score each object only on the frames that show it."""
     foreground: bool = False
     """Score all objects as one, on every labelled frame or photo."""
+    boxes: bool = False
+    """Score tracks on their boxes. The default where the truth or the results have no masks."""
     ends: bool | None = None
     """Score the first and last labelled frames too. The default for --foreground and the unsupervised task."""
 

@@ -1,0 +1,246 @@
+"""Finds each sequence's results on disk: a folder of masks, an objects table, or MOT text."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vos.core.errors import VosError
+from vos.core.types import Boxes, Mask
+from vos.eval.overlap import Floats, Ints
+from vos.io.images import list_entries, list_files
+from vos.io.labels import ImageLabels, read_labels
+from vos.io.labels.drawn import DrawnLabels
+from vos.io.labels.names import fold, listed, video_name
+from vos.io.labels.table import find_table
+from vos.io.labels.text import parsing, read_text
+from vos.io.masks import read_mask
+from vos.io.output import RUN_MARKER, SequenceOutput, recipe_of
+from vos.io.paths import TABLE, require_input
+from vos.vision.regions import measure_regions
+
+MOT_FORMATS = ("MOT", "MOTS")
+_BOX = ("left", "top", "width", "height")
+_RERUN = "Run the command that wrote it again, to go on."
+
+
+class FrameObjects(NamedTuple):
+    """The K objects of one frame."""
+
+    name: str
+    """The frame's, or empty where only its position is known."""
+    ids: Ints
+    boxes: Boxes
+    classes: list[str]
+    """Empty strings where they have none."""
+    scores: Floats
+
+    @classmethod
+    def of_mask(cls, name: str, mask: Mask) -> "FrameObjects":
+        rows = [(each.id, each.left, each.top, each.width, each.height, 1) for each in measure_regions(mask)]
+        return cls.of_rows(name, rows, [""] * len(rows))
+
+    @classmethod
+    def of_rows(cls, name: str, rows: list[Any], classes: list[str]) -> "FrameObjects":
+        """Each row is an id, left, top, width, height and score."""
+        table = np.array(rows, np.float64).reshape(-1, 6)
+        table[:, 3:5] += table[:, 1:3]
+        return cls(name, table[:, 0].astype(np.int64), table[:, 1:5], classes, table[:, 5])
+
+    @classmethod
+    def of_labels(cls, labels: ImageLabels, size: tuple[int, int], name: str = "") -> "FrameObjects":
+        if not labels.has_ids:
+            problem = "does not say which object is which from frame to frame"
+            raise VosError(problem, "Give tracks, with an id for every box.", path=labels.source)
+        ids, boxes, classes, scores = labels.object_boxes(size)
+        return cls(name, np.array(ids, np.int64), boxes, classes or [""] * len(ids), scores)
+
+    def select(self, kept: list[bool]) -> "FrameObjects":
+        places = np.flatnonzero(kept)
+        classes = [self.classes[place] for place in places]
+        return FrameObjects(self.name, self.ids[places], self.boxes[places], classes, self.scores[places])
+
+
+NO_OBJECTS = FrameObjects.of_rows("", [], [])
+ANY_SIZE = 2**20, 2**20
+"""For MOT text, whose pixels need no picture."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """One sequence's results. Nothing is read until it is used."""
+
+    root: Path
+    name: str
+    has_masks: bool = False
+    text: Path | None = None
+    """The MOT or MOTS file, if that is what they are."""
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.name
+
+    @property
+    def table(self) -> Path:
+        return self.root / f"{self.name}{TABLE}"
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """Empty of recipe, files and summary where no command of ours wrote them."""
+        return SequenceOutput(self.root, self.name).read_record()
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether an id is the same object on every frame."""
+        return bool(self.text) or self.record["recipe"].get("command") != "segment"
+
+    @property
+    def chosen_frames(self) -> range | None:
+        """The positions that `--start`, `--end` and `--every` chose. None for a whole video."""
+        chosen = None if self.text else self.record["recipe"].get("frames")
+        return range(*chosen) if isinstance(chosen, list) else None
+
+    @property
+    def written_masks(self) -> set[str]:
+        """The names of the frames whose masks the record lists."""
+        return {Path(file).stem for file in self.record["files"] if file.endswith(".png")}
+
+    @property
+    def only_boxes(self) -> bool:
+        if self.text:
+            return any(labels.format == "MOT" for labels in self.labels.values())
+        return not self.has_masks
+
+    def require_finished(self) -> None:
+        if not self.text and self.record["recipe"] and not self.record["finished"]:
+            raise VosError("is not finished", _RERUN, path=self.folder)
+
+    def require_tracks(self, remedy: str) -> None:
+        if not self.is_tracked:
+            raise VosError(f"'{self.name}' was segmented frame by frame, so it has no tracks", remedy, path=self.root)
+
+    @cached_property
+    def mask_files(self) -> dict[int, Path]:
+        """By position in the video. Names that are numbers count from 1, unless there is a frame 0."""
+        files = list_files(self.folder, {".png"}) if self.has_masks else []
+        if written := self.written_masks:
+            files = [file for file in files if file.stem in written]
+            if missing := written - {file.stem for file in files}:
+                raise VosError(f"lacks the masks {listed(sorted(missing))}", _RERUN, path=self.folder)
+        if (written and self.table.exists()) or not all(file.stem.isdecimal() for file in files):
+            return dict(zip(self.chosen_frames or range(len(files)), files, strict=True))
+        first = min([1, *(int(file.stem) for file in files)])
+        return {int(file.stem) - first: file for file in files}
+
+    @cached_property
+    def labels(self) -> dict[int, DrawnLabels]:
+        """What `text` holds, by frame position. A tracker that finds nothing leaves an empty file."""
+        return read_mot(self.text) if self.text and read_text(self.text).strip() else {}
+
+    @cached_property
+    def objects(self) -> dict[int, FrameObjects]:
+        """By rising frame position. A frame that is absent has none."""
+        self.require_finished()
+        if self.text:
+            return {at: FrameObjects.of_labels(labels, ANY_SIZE) for at, labels in self.labels.items()}
+        if self.table.exists():
+            return _read_table(self.table)
+        return {at: FrameObjects.of_mask(file.stem, read_mask(file)) for at, file in self.mask_files.items()}
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The class names in use, sorted."""
+        frames = self.objects.values() if self.text or self.table.exists() else []
+        return sorted({name for frame in frames for name in frame.classes} - {""})
+
+    def objects_of(self, classes: Collection[str] | None) -> dict[int, FrameObjects]:
+        """`objects`, less those that have a class other than these."""
+        if not classes:
+            return self.objects
+        wanted = {"", *map(fold, classes)}
+        return {at: each.select([fold(name) in wanted for name in each.classes]) for at, each in self.objects.items()}
+
+
+def read_mot(path: Path, classes: Collection[str] | None = None) -> dict[int, DrawnLabels]:
+    """MOT or MOTS text, by frame position."""
+    found = read_labels(path, classes=classes)
+    if found[0].format not in MOT_FORMATS:
+        raise VosError(
+            f"holds {found[0].format} labels", "Give MOT text: frame, id, left, top, width, height.", path=path
+        )
+    return {labels.frame or 0: labels for labels in found if isinstance(labels, DrawnLabels)}
+
+
+def _read_table(path: Path) -> dict[int, FrameObjects]:
+    table = find_table(read_text(path), {"frame", "name", "id", *_BOX}.issubset)
+    if table is None:
+        raise VosError("is not an objects table", "Move it away, and run the command that wrote it again.", path=path)
+    frames: dict[int, tuple[str, list[list[float]], list[str]]] = {}
+    with parsing(path, "CSV"):
+        for _, row in table:
+            cells = row["id"], *(row[side] for side in _BOX), row.get("confidence") or "1"
+            _, rows, classes = frames.setdefault(int(row["frame"]), (unguarded(row["name"]), [], []))
+            rows.append([float(cell.replace(",", ".")) for cell in cells])
+            classes.append(unguarded(row.get("class", "")))
+    return {at: FrameObjects.of_rows(*frames[at]) for at in sorted(frames)}
+
+
+def unguarded(cell: str) -> str:
+    """Text without the quote that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def name_key(name: str) -> str:
+    """A name as it is compared. Spreadsheets drop a number's leading zeros."""
+    return str(int(name)) if name.isdecimal() else fold(name)
+
+
+def find_results(path: Path) -> list[Results]:
+    """The masks and tables in an output folder, or those of one sequence's folder or table in it."""
+    root, name = path.absolute().parent, video_name(path)
+    if path.name.endswith(TABLE) and path.is_file():
+        name = path.name.removesuffix(TABLE)
+        return [Results(root, name, _holds_masks(root / name))]
+    if not path.is_dir() and (root / f"{path.name}{TABLE}").is_file():  # A run without masks has no folder.
+        return [Results(root, path.name)]
+    require_input(path)
+    if path.is_file():
+        return [Results(root, name, text=path)]
+    # A picture beside the sequences' folders is a plot or a first mask, and not the results.
+    masked = [folder.name for folder in list_entries(path) if _holds_masks(folder)]
+    tables = {table.name.removesuffix(TABLE) for table in path.glob(f"[!.]*{TABLE}")}
+    found = [Results(path, name, name in masked) for name in [*masked, *sorted(tables.difference(masked))]]
+    if not found and _holds_masks(path):
+        return [Results(path.resolve().parent, path.resolve().name, has_masks=True)]
+    return found
+
+
+def _holds_masks(folder: Path) -> bool:
+    has_png = folder.is_dir() and any(folder.glob("[!.]*.[pP][nN][gG]"))
+    return has_png and not (folder / RUN_MARKER).exists() and recipe_of(folder).get("command") != "frames"
+
+
+def results_by_name(path: Path, names: Collection[str]) -> dict[str, Results]:
+    """The results of those of `names` that have any, MOT text included. A lone sequence's own may have any name."""
+    found = find_results(path)
+    if len(names) == 1 and len(found) == 1 and found[0].root != path:
+        return dict.fromkeys(names, found[0])
+    found = [*text_results(path), *found]
+    known = {fold(each.name): each for each in found} | {each.name: each for each in found}
+    return {name: each for name in names if (each := known.get(name) or known.get(fold(name)))}
+
+
+def text_results(path: Path) -> list[Results]:
+    """Every `NAME.txt` in a folder, whether or not it turns out to be MOT text."""
+    return [Results(path, file.stem, text=file) for file in list_files(path, {".txt"})] if path.is_dir() else []
+
+
+def lacking(missing: Iterable[str], path: Path | None, *, any_found: bool) -> VosError:
+    """The error for results that lack some sequences or frames."""
+    remedy = "Every scored frame needs its result: finish the run, or choose another --split."
+    if path and not any_found and (others := [each.name for each in [*find_results(path), *text_results(path)]]):
+        remedy = f"They hold only {listed(others)}. Give the results for these sequences, or another --split."
+    return VosError(f"the results lack {'; '.join(missing)}", remedy, path=path)
