@@ -193,3 +193,28 @@ def test_labels_on_saved_frames_find_their_place(tmp_path):
     assert main(["frames", "row.mp4", "--every", "6", "--out", "todo"]) == 1
     assert main(["frames", "row.mp4", "--every", "6", "--out", "todo", "--overwrite"]) == 0
     assert Video("todo/row").frame_names == ["00000", "00006"]
+
+
+def test_part_of_a_video_keeps_the_whole_ones_names_numbers_and_times(tmp_path, caplog):
+    write_clip(tmp_path / "clip.mp4")
+    write_mask("masks/00004.png", truth(4))
+    write_mask("masks/00011.png", truth(11))
+    words = "propagate clip.mp4 --mask masks --out out --start 0.4s --end 9 --every 2 --remove 2@5"
+    assert main(words.split()) == 0 and "not used" in caplog.text
+    assert sorted(path.stem for path in (tmp_path / "out/clip").iterdir()) == ["00004", "00006", "00008"]
+    assert [ids_at(index, "clip") for index in (4, 6, 8)] == [(1, 2, 3), (1, 0, 3), (1, 0, 3)]
+    with (tmp_path / "out/clip.objects.csv").open() as file:
+        assert {(row["frame"], row["seconds"]) for row in csv.DictReader(file)} == {(n, f"0.{n}") for n in "468"}
+    assert Video("out/clip.overlay.mp4").times == pytest.approx([0, 0.2, 0.4])
+    with pytest.raises(VosError, match=r"changed: .*frames"):
+        propagate_to("clip.mp4", "out", mask="masks")
+
+
+@pytest.mark.parametrize(
+    "values", [{"mask": "first.png", "start": 2}, {"mask": "masks", "every": 2}, {"click": "9,9@3", "every": 2}]
+)
+def test_a_mask_or_click_on_a_frame_that_is_left_out_is_refused(values):
+    for index in (0, 3):
+        write_mask(f"masks/{index:05d}.png", truth(index))
+    with pytest.raises(VosError, match=r"frame [03], which is left out"):
+        propagate_to("row", "out", **values)

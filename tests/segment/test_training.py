@@ -115,7 +115,7 @@ def test_edited_labels_are_not_taken_for_a_finished_run(photos, tmp_path):
     train(data, tmp_path / "run", steps=1)
     assert train(photos, tmp_path / "run", steps=1).skipped
     vos.write_mask(data / "ash.png", np.zeros((192, 256), np.uint8))
-    with pytest.raises(vos.VosError, match="different data"):
+    with pytest.raises(vos.VosError, match="changed: data"):
         train(data, tmp_path / "run", steps=1)
 
 

@@ -165,9 +165,9 @@ def test_reruns_skip_refuse_or_replace(tmp_path):
     first = run(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     assert run(tmp_path, broken, checkpoint_seconds=5) == replace(first, skipped=True)
-    with pytest.raises(VosError, match="different seed"):
+    with pytest.raises(VosError, match="changed: seed"):
         run(tmp_path, seed=1)
-    with pytest.raises(VosError, match="different videos"):
+    with pytest.raises(VosError, match="changed: videos"):
         run(tmp_path, inputs={"videos": "other"})
     with pytest.raises(VosError, match="bad data"):
         run(tmp_path, broken, seed=1, overwrite=True)

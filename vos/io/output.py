@@ -51,6 +51,7 @@ class SequenceOutput:
         *,
         inputs: Iterable[Path] = (),
         overwrite: bool = False,
+        defaults: Mapping[str, object] | None = None,
     ) -> Iterator[None]:
         """Lock the sequence, and make sure that each of `files` that exists was written by this same command.
 
@@ -58,9 +59,26 @@ class SequenceOutput:
         changed, are never removed or replaced. Unless `finished`, the block writes what is missing and calls `finish`.
         """
         with exclusive(self.record.with_name("lock"), self.folder):
-            as_stored = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
-            ledger = self.ledger()
-            self._prepare(as_stored, files, list(inputs), ledger, overwrite)
+            old, ledger, inputs = self.read_record(), self.ledger(), list(inputs)
+            new = json.loads(json.dumps({"release": version("citrus-vos"), **recipe}))
+            planned = {file.relative_to(self.root).as_posix() for file in files}
+            if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
+                raise VosError(f"{stray!r} would lead outside the sequence's folder", _ELSEWHERE, path=self.root)
+            ours = {name for name in old["files"] if (self.root / name).exists()}
+            self._check_free([self.root / name for name in sorted(planned - ours)], inputs)
+            if changed := changes(old["recipe"], new, defaults or {}):
+                if ours and old["recipe"].get("command") == "frames" != new.get("command"):  # Labels may lie anywhere.
+                    raise VosError("holds frames that were saved for labelling", _ELSEWHERE, path=self.folder)
+                self._remove([self.root / name for name in sorted(ours)], inputs, ledger, changed, overwrite)
+                ours = set()
+            clear_partials([self.record, *(self.root / name for name in planned | set(old["files"]))])
+            self.finished = old["finished"] and planned <= ours and not changed
+            self.summary = old["summary"] if self.finished else {}
+            self._stored = {"recipe": new, "files": sorted(planned | ours)}
+            if self.finished:
+                self._clear_scratch()
+            else:
+                self._save()
             with ledger.watching(files):
                 yield
 
@@ -93,32 +111,6 @@ class SequenceOutput:
         stored = self.read_record()
         return stored["summary"] if stored["finished"] and stored["recipe"].get("command") == command else {}
 
-    def _prepare(
-        self, recipe: dict[str, Any], files: Collection[Path], inputs: list[Path], ledger: Ledger, overwrite: bool
-    ) -> None:
-        old = self.read_record()
-        planned = {file.relative_to(self.root).as_posix() for file in files}
-        if stray := next((name for name in planned | set(old["files"]) if not self._may_hold(name)), None):
-            raise VosError(f"{stray!r} would lead outside the sequence's folder", _ELSEWHERE, path=self.root)
-        ours = {name for name in old["files"] if (self.root / name).exists()}
-        self._check_free([self.root / name for name in sorted(planned - ours)], inputs)
-        if old["recipe"] != recipe:
-            if ours:
-                self._check_replaceable(old["recipe"], recipe, ours, inputs, overwrite)
-                ledger.require_ours(self.root / name for name in sorted(ours))
-            self._clear_scratch()
-            for name in ours:
-                (self.root / name).unlink()
-            ours = set()
-        clear_partials([self.record, *(self.root / name for name in planned | set(old["files"]))])
-        self.finished = old["finished"] and planned <= ours and old["recipe"] == recipe
-        self.summary = old["summary"] if self.finished else {}
-        self._stored = {"recipe": recipe, "files": sorted(planned | ours)}
-        if self.finished:
-            self._clear_scratch()
-        else:
-            self._save()
-
     def _check_free(self, new: list[Path], inputs: list[Path]) -> None:
         # Masks among the frames would be read as frames from then on.
         stems, folder = {path.stem for path in new}, self.folder.resolve()
@@ -128,20 +120,17 @@ class SequenceOutput:
         if foreign := next(filter(Path.exists, new), None):
             raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=foreign)
 
-    def _check_replaceable(
-        self, old: dict[str, Any], new: dict[str, Any], ours: set[str], inputs: Iterable[Path], overwrite: bool
-    ) -> None:
-        doomed = {(self.root / name).resolve() for name in ours}
+    def _remove(self, old: list[Path], inputs: list[Path], ledger: Ledger, changed: list[str], overwrite: bool) -> None:
+        doomed = set(map(Path.resolve, old))
         if needed := next((path for path in inputs if path.resolve() in doomed), None):
             remedy = "Move it out of the results, or give another --out."
             raise VosError("is both an input and a result that would be replaced", remedy, path=needed)
-        if old.get("command") == "frames" != new.get("command"):  # Their labels may lie anywhere.
-            raise VosError("holds frames that were saved for labelling", _ELSEWHERE, path=self.folder)
-        if not overwrite:
-            changed = [key for key in new | old if old.get(key) != new.get(key)]
-            which = "command" if "command" in changed else ", ".join(changed)
-            remedy = "Add --overwrite to replace them, or give another --out."
-            raise VosError(f"holds the results of a different run (changed: {which})", remedy, path=self.folder)
+        if old:
+            require_overwrite(self.folder, changed, overwrite)
+        ledger.require_ours(old)
+        self._clear_scratch()
+        for file in old:
+            file.unlink()
 
     def _may_hold(self, name: str) -> bool:
         parts = PurePosixPath(name).parts
@@ -151,22 +140,43 @@ class SequenceOutput:
     def read_record(self) -> dict[str, Any]:
         """The `recipe`, `files`, `finished` and `summary` of the last command here. All are empty if there was none."""
         blank: dict[str, Any] = {"recipe": {}, "files": [], "finished": False, "summary": {}}
-        if not self.record.exists():
-            return blank
         try:
-            stored = json.loads(self.record.read_bytes())
-            if stored["format"] != FORMAT:
-                raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=self.record)
+            stored = read_versioned(self.record) if self.record.exists() else blank
             return {key: type(empty)(stored[key]) for key, empty in blank.items()}
         except (ValueError, KeyError, TypeError) as error:
             raise VosError("is damaged", _ELSEWHERE, path=self.record) from error
 
     def _save(self) -> None:
-        record = {"format": FORMAT, "finished": self.finished, "summary": self.summary, **self._stored}
-        write_text(self.record, json.dumps(record, indent=1) + "\n")
+        write_versioned(self.record, {"finished": self.finished, "summary": self.summary, **self._stored})
 
     def _clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def changes(old: Mapping[str, Any], new: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
+    """The keys in which two recipes differ. One that an older release lacked is taken at its default."""
+    return [key for key in {**new, **old} if old.get(key, defaults.get(key)) != new.get(key)]
+
+
+def require_overwrite(folder: Path, changed: list[str], overwrite: bool) -> None:
+    """Refuse to replace the results of a different run unless that was asked for."""
+    if changed and not overwrite:
+        which = "command" if "command" in changed else ", ".join(changed[:6])
+        remedy = "Add --overwrite to replace them, or give another --out."
+        raise VosError(f"holds the results of a different run (changed: {which})", remedy, path=folder)
+
+
+def write_versioned(path: Path, values: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **values}, indent=1) + "\n")
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    try:
+        if (values := dict(json.loads(path.read_bytes()))).pop("format") != FORMAT:
+            raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=path)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise VosError("is damaged, or was not written by vos", _ELSEWHERE, path=path) from error
+    return values
 
 
 def recipe_of(folder: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,9 @@ def write_table(
             doubts[index] = _doubt(prediction, lost=len(inland - present))
             inland = {region.id for region in regions if not _at_border(region, video.size)}
             ids.update(present)
-            yield from object_rows(prediction, regions, video.frame_names[index], video.times[index])
+            yield from object_rows(
+                replace(prediction, index=video.positions[index]), regions, video.frame_names[index], video.times[index]
+            )
             progress(f"{video.name}: table", index + 1, len(video))
 
     write_csv(path, COLUMNS, rows())

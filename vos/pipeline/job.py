@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from vos.core.errors import VosError
+from vos.core.settings.frames import frames_recipe
 from vos.core.settings.job import JobSettings
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import PathArg, Progress
@@ -15,6 +16,7 @@ from vos.io.labels import ImageLabels
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
+from vos.pipeline.excerpt import chosen_labels, place_prompts, plan_within
 from vos.pipeline.finishing import write_overlay, write_table
 from vos.pipeline.planning import plan_recipe
 from vos.pipeline.sources import Source
@@ -42,7 +44,7 @@ class Extras:
     """What a command adds to the results that all have."""
 
     caption: Callable[[int], str] | None = None
-    """The overlay's text for a frame's position. With it, the overlay shows ids too."""
+    """The overlay's text for a frame's position."""
     summary: dict[str, Any] = field(default_factory=dict)
 
 
@@ -56,13 +58,16 @@ class VideoJob(ABC):
 
     @abstractmethod
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
-        """A checked plan. Nothing has been written yet."""
+        """A checked plan, by position in the whole video. Nothing has been written yet."""
 
     @abstractmethod
     def track(
         self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
     ) -> Extras:
-        """Write those of `masks` that are missing, and the command's own table if it has one."""
+        """Write those of `masks` that are missing, and the command's own table if it has one.
+
+        `video` is the slice that --start, --end and --every choose, and `plan` and `masks` count its frames.
+        """
 
     def table(self, output: SequenceOutput) -> Path:
         """The table that the result points to."""
@@ -70,20 +75,22 @@ class VideoJob(ABC):
 
     def run(self, source: Source, progress: Progress) -> SequenceResult:
         output = SequenceOutput(self.out, source.name)
-        video, labels = source.open()
-        plan = self.plan(source, video, labels)
+        whole, labels = source.open()
+        video = self.settings.select(whole)
+        job = replace(self, settings=place_prompts(self.settings, video))
+        whole_plan = job.plan(source, whole, chosen_labels(labels, video, answers=source.answers))
+        plan = plan_within(whole_plan, video)
         masks = PredictionFolder(output.folder, video.frame_names)
         table, overlay = self.table(output), output.overlay if self.settings.overlay else None
-        recipe = self.recipe | _tracker_recipe(video, self.settings) | plan_recipe(plan)
+        recipe = self.recipe | _tracker_recipe(whole, self.settings) | plan_recipe(whole_plan) | frames_recipe(video)
         files = {*masks.paths, output.table, table, *filter(None, [overlay])}
-        inputs = [*video.files, *(found.source for found in labels.values())]
-        with output.claim(recipe, files, inputs=inputs, overwrite=self.overwrite):
+        inputs = [*whole.files, *(found.source for found in labels.values())]
+        with output.claim(recipe, files, inputs=inputs, overwrite=self.overwrite, defaults=self.settings.defaults()):
             if not (skipped := output.finished):
                 extras = self.track(video, plan, masks, output, progress)
                 objects, review = write_table(output.table, video, masks, given=plan.masks, progress=progress)
                 if overlay and not overlay.exists():
-                    ids = extras.caption is not None
-                    write_overlay(overlay, video, masks, ids=ids, caption=extras.caption, progress=progress)
+                    write_overlay(overlay, video, masks, ids=True, caption=extras.caption, progress=progress)
                 names = [video.frame_names[index] for index in review]
                 output.finish(extras.summary | {"objects": objects, "review": names})
         objects, names = output.summary["objects"], output.summary["review"]

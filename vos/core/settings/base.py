@@ -27,6 +27,11 @@ class Settings(BaseModel):
         return (value,) if isinstance(value, str) else value
 
     @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """As JSON values. A stored run that lacks a setting is from before there was one, and had these."""
+        return cls.model_construct().model_dump(mode="json")
+
+    @classmethod
     def load(cls, config: PathArg | None = None, given: "Settings | None" = None, **values: Any) -> Self:
         """Layer the file, then the fields set in `given`, then the `values` that are not None."""
         layers = {} if config is None else _read_toml(Path(config))

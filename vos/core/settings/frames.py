@@ -30,7 +30,7 @@ class FrameRange(Settings):
 
     @field_validator("start", "end", mode="before")
     @classmethod
-    def _spell(cls, given: Any, info: ValidationInfo) -> str | None:
+    def _spell_moment(cls, given: Any, info: ValidationInfo) -> str | None:
         if given is None:
             return None
         word = "".join(str(given).lower().split())

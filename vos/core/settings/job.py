@@ -2,13 +2,14 @@
 
 from typing import Literal
 
+from vos.core.settings.frames import FrameRange
 from vos.core.settings.prompts import PromptSettings
 from vos.core.settings.propagate import PropagateSettings
 
 Direction = Literal["forward", "backward", "both"]
 
 
-class JobSettings(PromptSettings, PropagateSettings):
+class JobSettings(FrameRange, PromptSettings, PropagateSettings):
     """How videos and their masks become a folder of results."""
 
     direction: Direction = "forward"

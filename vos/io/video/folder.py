@@ -1,12 +1,12 @@
 """Frames that are one image file each."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
 from vos.io.images import IMAGE_SUFFIXES, image_size, list_files, read_image
+from vos.io.video.search import stated_fps
 
 
 class FolderFrames:
@@ -25,7 +25,8 @@ class FolderFrames:
             if (twin := owners.setdefault(file.stem.lower(), file)) != file:
                 remedy = "Keep one image a frame in this folder, and masks in another."
                 raise VosError(f"holds two frames of one name, {twin.name} and {file.name}", remedy, path=path)
-        self.names, self.fps = [file.stem for file in self.files], _frame_rate(self.files[0].absolute().parent)
+        self.names = [file.stem for file in self.files]
+        self.fps = stated_fps(self.files[0].parent) or 24.0  # Images carry no rate. This is DAVIS's.
         self.times = [position / self.fps for position in range(len(self.files))]
         self.size = image_size(self.files[0])
 
@@ -36,11 +37,3 @@ class FolderFrames:
                 problem = f"is {frame.shape[1]}×{frame.shape[0]}, but the first frame is {self.size[1]}×{self.size[0]}"
                 raise VosError(problem, "Give every frame of a video one size.", path=self.files[position])
             yield frame
-
-
-def _frame_rate(folder: Path) -> float:
-    """Images carry no rate. MOTChallenge states one beside its `img1` folder, and 24 is DAVIS's."""
-    info = folder.parent / "seqinfo.ini"
-    text = info.read_text("utf-8", "replace") if info.is_file() else ""
-    stated = re.search(r"(?im)^\s*frameRate\s*[=:]\s*(\d+(?:[.,]\d+)?)", text)
-    return (stated and float(stated[1].replace(",", "."))) or 24.0
