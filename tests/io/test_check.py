@@ -94,8 +94,7 @@ def test_videos(tmp_path):
 def test_an_iphones_photos_are_not_passed_over_in_silence(put, tmp_path):
     put("a.jpg"), put("._b.HEIC", "junk")
     photo = put("b.HEIC", "not opened")
-    assert_lines(vos.check(tmp_path).warnings, r"not read: b\.HEIC\. Export them as JPEG")
-    assert_lines(vos.check(photo).faults, "is a HEIC photo")
+    assert_lines(vos.check(photo).faults, r"b\.HEIC: .*not a readable image")
 
 
 def test_labels_in_an_unknown_format_are_named(put, tmp_path):

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from vos import VosError
+from vos import Video, VosError
 from vos.io.images import image_size, read_image
 
 GREY = np.kron(np.array([[20, 90, 160], [230, 60, 120]], np.uint8), np.ones((16, 16), np.uint8))
@@ -44,3 +46,14 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     (tmp_path / "huge.ppm").write_bytes(f"P6 {side} {side} 255 ".encode())
     with pytest.raises(VosError, match=r"too large.*80 megapixels"):
         read_image(tmp_path / "huge.ppm")
+
+
+def test_a_phones_heic_photo_is_read_upright(tmp_path):
+    data = (Path(__file__).parents[1] / "fixtures/media/turned.heic").read_bytes()
+    (photo := tmp_path / "IMG_1.HEIC").write_bytes(data)
+    (frame,) = Video(tmp_path)
+    assert frame.shape[:2] == image_size(photo) == (64, 96)
+    assert frame[8, 8].tolist() == pytest.approx([220, 30, 30], abs=8)
+    photo.write_bytes(data[:-30])
+    with pytest.raises(VosError, match="cut short"):
+        read_image(photo)

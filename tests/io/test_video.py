@@ -20,6 +20,7 @@ CODECS = {
     "vp9": ("libvpx-vp9", {"g": "12", "cpu-used": "8", "crf": "20"}),
     "av1": ("libsvtav1", {"g": "12", "preset": "12", "svtav1-params": "lp=1"}),
     "mjpeg": ("mjpeg", {}),
+    "mpeg2": ("mpeg2video", {"g": "12", "bf": "2"}),
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
 }
 
@@ -78,6 +79,9 @@ FILES = {
     "uneven.avi": {"codec": "mjpeg", "stamps": UNEVEN},
     "mpeg4.avi": {"codec": "mpeg4"},
     "bare.h264": {},
+    "bare.hevc": {"codec": "hevc"},
+    "broadcast.mxf": {"codec": "mpeg2"},
+    "h264.mxf": {},
     "ten-bit.mov": {"codec": "hevc", "pixels": "yuv420p10le", "turn": 270},
     "ten-bit.mp4": {"pixels": "yuv420p10le"},
     "odd.mp4": {"pixels": "yuv444p", "size": (65, 99)},
@@ -222,9 +226,50 @@ def test_written_video_suits_a_browser_and_keeps_time(tmp_path, times):
     path = tmp_path / "out.mp4"
     write_video(path, (numbered(number, (65, 99)) for number in range(COUNT)), fps=30000 / 1001, times=times)
     with av.open(path) as container:
-        assert (container.streams.video[0].name, container.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        assert (container.streams.video[0].name, container.streams.video[0].codec_context.pix_fmt) == (
+            "h264",
+            "yuv420p",
+        )
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
     video, expected = Video(path), np.array(times or np.arange(COUNT) * 1001 / 30000)
     assert_exact(video, range(COUNT))
     assert video.times == pytest.approx(expected - expected[0], abs=1e-4)
     assert video[0][8, 8].tolist() == pytest.approx([220, 30, 30], abs=8)
+
+
+def join(path, *parts):
+    path.write_bytes(b"".join(encode(path, **part).read_bytes() for part in parts))
+    return path
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc", "mpeg2"])
+@pytest.mark.parametrize("start", [0, 7, 25, 90_000])
+def test_joined_transport_streams_are_one_video(tmp_path, codec, start):
+    parts = ({"codec": codec, "stamps": range(first, first + 25)} for first in (0, start))
+    video = Video(join(tmp_path / "day.ts", *parts))
+    assert_exact(video, [*range(25)] * 2)
+    assert video.times == pytest.approx(np.arange(50) / 25)
+
+
+def test_a_transport_stream_that_lost_packets_is_refused(tmp_path):
+    path = encode(tmp_path / "clip.ts", "mpeg2")
+    with av.open(path) as container:
+        start = [packet.pos for packet in container.demux()][15]
+    path.write_bytes(path.read_bytes()[:start] + path.read_bytes()[start + 188 :])
+    with pytest.raises(VosError, match="damaged"):
+        list(Video(path))
+
+
+@pytest.mark.parametrize("name", ["day.ts", "day.h264"])
+def test_frames_of_another_shape_are_not_squashed(tmp_path, name):
+    video = Video(join(tmp_path / name, {}, {"size": (128, 96)}))
+    with pytest.warns(UserWarning, match="from 96×64 to 96×128"):
+        frame = video[COUNT + 5]
+    assert frame.shape == (64, 96, 3) and not frame[:, :24].any() and not frame[:, 72:].any()
+    assert frame[4, 28, 0] > 200 and frame[:, 24:72].all()
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "clip.mp4")
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(Video(path)) == COUNT

@@ -1,6 +1,8 @@
 import csv
 import shutil
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -218,3 +220,12 @@ def test_a_mask_or_click_on_a_frame_that_is_left_out_is_refused(values):
         write_mask(f"masks/{index:05d}.png", truth(index))
     with pytest.raises(VosError, match=r"frame [03], which is left out"):
         propagate_to("row", "out", **values)
+
+
+def test_the_overlay_keeps_pixels_that_are_not_square(tracker, monkeypatch):
+    monkeypatch.setattr(tracker, "step", lambda frame, mask=None: Prediction(np.zeros(frame.shape[:2], np.uint8)))
+    media = Path(__file__).parents[1] / "fixtures/media"
+    (result,) = propagate_to(media / "anamorphic.mp4", "out", mask=media / "anamorphic-first.png")
+    with av.open(str(result.overlay)) as container:
+        stream = container.streams.video[0]
+        assert (float(stream.sample_aspect_ratio), float(stream.display_aspect_ratio)) == (4 / 3, 2)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from natsort import natsorted, ns
+from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageOps
 
 from vos.core.errors import VosError
@@ -14,7 +15,9 @@ from vos.core.types import Frame, PathArg
 from vos.io.atomic import atomic
 from vos.io.paths import OVERLAY, PHOTO_OVERLAY, TABLE
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm"})
+register_heif_opener(thumbnails=False)
+_IMAGES = "jpg jpeg jfif png bmp tif tiff webp avif ppm heic heif hif"
+IMAGE_SUFFIXES = frozenset(f".{suffix}" for suffix in _IMAGES.split())
 MAX_PIXELS = 80_000_000
 """The largest frame or photo. 8K video has 33 million pixels."""
 
@@ -65,7 +68,7 @@ def open_image(path: PathArg) -> Iterator[Image.Image]:
         raise VosError("does not exist", "Check the path.", path=path) from error
     except Image.DecompressionBombError as error:
         raise VosError("is too large", _SCALE_DOWN, path=path) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         remedy = "Copy it again, or save it as JPEG or PNG."
         raise VosError("is empty, cut short or not a readable image", remedy, path=path) from error
 

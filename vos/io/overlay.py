@@ -10,7 +10,7 @@ from vos.vision.regions import measure_regions
 
 # The palette's colours are dark, and many would vanish in foliage: keep each hue, at full brightness.
 _BRIGHT = (PALETTE * (255 / np.maximum(PALETTE.max(axis=1, keepdims=True), 1))).astype(np.uint8)
-_COLOURS = _BRIGHT[(np.arange(2**16) - 1) % 254 + 1]
+_SHADES = ((np.arange(2**16) - 1) % 254 + 1).astype(np.uint8)
 _TINT = 0.35
 
 
@@ -23,7 +23,7 @@ def draw_overlay(frame: Frame, mask: Mask, *, ids: bool = False, caption: str = 
     if width:
         box = np.s_[max(top - 4, 0) : top + height + 4, max(left - 4, 0) : left + width + 4]
         inside, part = labels[box], picture[box]
-        colours = _COLOURS.take(inside, axis=0)
+        colours = cv2.applyColorMap(inside if inside.itemsize == 1 else _SHADES.take(inside), _BRIGHT[:, None])
         filled = (inside > 0).view(np.uint8)
         edge = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, np.ones((2 * round(scale) + 1,) * 2, np.uint8)) > 0
         cv2.copyTo(cv2.addWeighted(part, 1 - _TINT, colours, _TINT, 0), filled, part)

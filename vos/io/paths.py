@@ -4,24 +4,20 @@ from pathlib import Path
 
 from vos.core.errors import VosError
 
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".3gp", ".flv"}
-)
+_VIDEOS = "mp4 m4v mov mkv webm avi mts m2ts ts mpg mpeg wmv 3gp flv mxf ogv dv h264 264 h265 265 hevc mjpeg mjpg"
+VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in _VIDEOS.split())
 OVERLAY, PHOTO_OVERLAY, TABLE = ".overlay.mp4", ".overlay.jpg", ".objects.csv"
 """How the names of our own results end, where they could pass for footage or labels."""
-HEIC_SUFFIXES = frozenset({".heic", ".heif"})
 _ARCHIVE = "is an archive", "Unpack it, and give the folder."
 _WORKBOOK = "is a spreadsheet", "Save it as CSV in UTF-8."
-_HEIC = "is a HEIC photo, which is not read", "Export it as JPEG."
 _UNSUPPORTED = {
     **dict.fromkeys((".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"), _ARCHIVE),
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), _WORKBOOK),
-    **dict.fromkeys(HEIC_SUFFIXES, _HEIC),
 }
 
 
 def require_input(path: Path) -> None:
-    """Refuse what is absent, or must be converted first. FFmpeg may take a HEIC photo's first tile for a video."""
+    """Refuse what is absent, or must be converted first."""
     if not path.exists():
         raise VosError("does not exist", "Check the path.", path=path)
     if (why := _UNSUPPORTED.get(path.suffix.lower())) and path.is_file():

@@ -12,7 +12,7 @@ from vos.core.errors import VosError
 from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image, subfolders
 from vos.io.labels.names import PICTURE_FOLDERS, fold, subfolder, without_mask_word
 from vos.io.output import STATE, recipe_of
-from vos.io.paths import HEIC_SUFFIXES, VIDEO_SUFFIXES
+from vos.io.paths import VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
@@ -27,7 +27,6 @@ class Tree:
     """By folder."""
     masks: list[Path] = field(default_factory=list)
     texts: list[Path] = field(default_factory=list)
-    heic: list[Path] = field(default_factory=list)
     """Photos that cannot be read."""
 
 
@@ -46,7 +45,6 @@ def scan(root: Path) -> Tree:
         tree.texts += [
             file for file in files if file.suffix.lower() in TEXT_SUFFIXES and not _FOUND.fullmatch(file.name)
         ]
-        tree.heic += [file for file in files if file.suffix.lower() in HEIC_SUFFIXES]
         pictures, masks = sort_images(folder, files)
         tree.masks += masks
         if pictures:

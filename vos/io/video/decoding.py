@@ -1,5 +1,6 @@
 """Exact reads from a video file, in any order, with PyAV."""
 
+import warnings
 from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -28,16 +29,27 @@ class FileFrames:
         self.index, self.files, self.times, self.fps = index, [index.path], index.times, index.fps
         self.names = [f"{position:05d}" for position in range(len(index.numbers))]
         self.size = index.turn.size(index.stored_size)
+        self.pixel_aspect = index.pixel_aspect ** (-1 if index.turn.transpose else 1)
 
     def read(self, positions: Sequence[int]) -> Iterator[Frame]:
-        height, width = self.index.stored_size
         converter = VideoReformatter()
         with closing(_Cursor(self.index, positions)) as cursor:
             for run in self.falling_runs(positions):
                 held = {position: cursor.fetch(position) for position in sorted(set(run))}
                 for position in run:
-                    picture = converter.reformat(held[position], width, height, "rgb24", threads=1).to_ndarray()
-                    yield _upright(np.asarray(picture, np.uint8), self.index.turn)
+                    yield _upright(self._fitted(held[position], converter), self.index.turn)
+
+    def _fitted(self, frame: av.VideoFrame, converter: VideoReformatter) -> Frame:
+        """RGB at the first frame's size. A frame of another shape keeps it, between black bars, as in a player."""
+        (height, width), own = self.index.stored_size, np.array([frame.height, frame.width])
+        rows, columns = (own * min(height / own[0], width / own[1])).round().clip(1).astype(int).tolist()
+        picture = np.asarray(converter.reformat(frame, columns, rows, "rgb24", threads=1).to_ndarray(), np.uint8)
+        if (frame.height, frame.width) == (height, width):
+            return picture
+        change = f"{self.index.path} changes from {width}×{height} to {frame.width}×{frame.height}"
+        warnings.warn(f"{change}. Those frames are scaled to fit the first.", stacklevel=1)
+        top, left = (height - rows) // 2, (width - columns) // 2
+        return np.pad(picture, ((top, height - rows - top), (left, width - columns - left), (0, 0)))
 
     def falling_runs(self, positions: Sequence[int]) -> Iterator[list[int]]:
         """Split into runs that never rise. Each is small enough to be decoded forward and then handed out."""

@@ -1,6 +1,7 @@
 """Frames that are one image file each."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from vos.core.errors import VosError
@@ -12,7 +13,7 @@ from vos.io.video.search import stated_fps
 class FolderFrames:
     """A folder of images in natural order, or one photo."""
 
-    reader = "pillow"
+    reader, pixel_aspect = "pillow", Fraction(1)
 
     def __init__(self, path: Path, files: Sequence[Path] | None) -> None:
         if files is None:

@@ -6,6 +6,7 @@ So every decoded frame says which it is, whatever the container's timestamps are
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ class FileIndex:
     codec: str
     pixels: str
     stored_size: tuple[int, int]
+    pixel_aspect: Fraction
+    """A stored pixel's width over its height."""
     turn: Turn
     numbers: list[int]
     """Each frame's packet."""
@@ -67,28 +70,32 @@ def scan(path: Path) -> FileIndex:
     """Read through the packets once. Only a file with unusable timestamps is decoded as well."""
     with open_stream(path) as (container, stream):
         table: list[_Packet] = []
+        flagged: list[int] = []
         first: list[av.VideoFrame] = []
         for number, packet in enumerate(packets(container, stream)):
-            if packet.is_corrupt:
-                raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
+            flagged += [number] * packet.is_corrupt
             table.append(_Packet(packet.pts, packet.dts, packet.pos, packet.is_keyframe, packet.is_discard))
             first = first or decode(stream, packet, number)
         first = first or stream.decode(None)
         if not first:
             raise VosError("holds no frames", MEND, path=path)
         kind, codec = container.format.name.split(",")[0], stream.codec_context.codec.canonical_name
+        for number in flagged:  # Where MPEG-TS files were joined, the packet just before the new keyframe is flagged.
+            if kind != "mpegts" or not any(row.key for row in table[number + 1 : number + 3]):
+                raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
         ordered = kind in ("mov", "matroska") or (kind == "avi" and codec == "mjpeg")
         numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
         trusted = bool(numbers) and numbers[0] == first[0].pts
         if not trusted:
             numbers = _by_decoding(path)
-        times, fps = _times([table[number] for number in numbers], stream)
+        times, fps = _times([table[number] for number in numbers], stream, joined=kind in ("mpegts", "mpeg"))
         keyframes = [
             Keyframe(position, number, row.offset, row.pts or row.dts or 0)
             for position, number in enumerate(numbers)
             if (row := table[number]).key
         ]
-        picture = first[0].format.name, (first[0].height, first[0].width), _turn(first[0])
+        aspect = Fraction(str(stream.sample_aspect_ratio or 1))
+        picture = first[0].format.name, (first[0].height, first[0].width), aspect, _turn(first[0])
         return FileIndex(
             path, kind, codec, *picture, numbers, times, fps, keyframes, trusted and len(numbers) == len(table)
         )
@@ -108,9 +115,14 @@ def _by_decoding(path: Path) -> list[int]:
         return [stamp for stamp in stamps + [frame.pts for frame in stream.decode(None)] if stamp is not None]
 
 
-def _times(shown: list[_Packet], stream: av.VideoStream) -> tuple[list[float], float]:
+def _times(shown: list[_Packet], stream: av.VideoStream, *, joined: bool) -> tuple[list[float], float]:
     nominal = float(stream.guessed_rate or stream.average_rate or 25)
-    stamps = sorted({row.pts for row in shown if row.pts is not None})
+    stamps = [row.pts for row in shown if row.pts is not None]
+    if joined and len(stamps) > 1:  # Each part has a clock of its own, which may start anywhere.
+        gaps = np.diff(stamps)
+        usual = np.percentile(gaps, 50, method="higher")
+        stamps = [0, *np.where((gaps > 0) & (gaps <= 25 * usual), gaps, usual).cumsum().tolist()]
+    stamps = sorted(set(stamps))
     if len(stamps) < max(2, len(shown)) or not stream.time_base:
         return [position / nominal for position in range(len(shown))], nominal
     times = [float((stamp - stamps[0]) * stream.time_base) for stamp in stamps]

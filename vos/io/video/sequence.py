@@ -33,6 +33,7 @@ class Video:
         if reader not in get_args(Reader):
             raise VosError(f"there is no reader '{reader}'", f"Use one of: {', '.join(get_args(Reader))}.")
         require_input(self.path)
+        self.path = self.path / "img1" if (self.path / "img1").is_dir() else self.path  # MOTChallenge's layout.
         self._source: FolderFrames | FileFrames
         if self.path.is_dir() or self.path.suffix.lower() in IMAGE_SUFFIXES:
             self._source = FolderFrames(self.path, files)
@@ -46,6 +47,8 @@ class Video:
         self.frame_names: list[str] = self._source.names
         self.size: tuple[int, int] = self._source.size
         """(H, W), upright."""
+        self.pixel_aspect = self._source.pixel_aspect
+        """A pixel's width over its height, as a player shows it. Frames and masks keep the stored pixels."""
         self.fps: float = self._source.fps
         """The mean rate."""
         self.times: list[float] = self._source.times

@@ -38,8 +38,6 @@ class _Checker:
     def path(self, path: Path, split: str | None) -> None:
         require_input(path)
         tree = scan(path) if path.is_dir() else Tree()
-        if heic := listed(file.name for file in tree.heic):
-            self.report.warnings.append(f"{path}: HEIC photos are not read: {heic}. Export them as JPEG.")
         if (path / RUN_MARKER).exists() and not tree.videos:
             self.report.contents.append("a training run: give it as --encoder, --model, --segmenter or --fusion")
         elif split is not None or is_dataset(path):
