@@ -1,4 +1,4 @@
-"""The fast kernel against a brute-force twin, written straight from the definitions, and against the official tool."""
+"""The fast kernels against a brute-force twin, written straight from the definitions, and against the official tool."""
 
 import math
 from itertools import permutations, product
@@ -8,9 +8,15 @@ import pytest
 from scipy import ndimage
 
 import vos
-from vos.eval import boundary
+from vos.eval import bitplanes, boundary
 from vos.eval.frame import score_frame
 from vos.eval.series import j_and_f
+
+
+@pytest.fixture(params=["bit planes", "points"])
+def either_kernel(request, monkeypatch):
+    if request.param == "points":
+        monkeypatch.setattr(bitplanes, "_MOST_WORK", 0)
 
 
 def slow_boundary(mask):
@@ -37,7 +43,7 @@ def slow_series(truth, predicted):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_semi_supervised_agrees_with_brute_force(random_sequence, seed):
+def test_semi_supervised_agrees_with_brute_force(random_sequence, seed, either_kernel):
     truth, predicted = random_sequence(seed)
     objects = vos.evaluate(truth, predicted).objects
     assert [each.id for each in objects] == [1, 2, 3]
@@ -47,7 +53,7 @@ def test_semi_supervised_agrees_with_brute_force(random_sequence, seed):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_unsupervised_finds_the_best_of_all_assignments(random_sequence, seed):
+def test_unsupervised_finds_the_best_of_all_assignments(random_sequence, seed, either_kernel):
     truth, predicted = random_sequence(seed, proposals=5)
     proposals = range(1, max(predicted.max(), 3) + 1)
     scores = {
@@ -58,12 +64,14 @@ def test_unsupervised_finds_the_best_of_all_assignments(random_sequence, seed):
     assert vos.evaluate(truth, predicted, task="unsupervised").jf == pytest.approx(best, abs=1e-12)
 
 
+@pytest.mark.parametrize("ids", [[1, 255, 65535], [1, 2, 3, 5, 6, 8]])
 @pytest.mark.parametrize("size", [(30, 1100), (901, 23)])
-def test_speckles_and_large_ids_with_a_wide_tolerance(monkeypatch, size):
+def test_speckles_with_a_wide_tolerance(monkeypatch, size, ids):
     monkeypatch.setattr(boundary, "_POINTS_AT_ONCE", 500)
     random = np.random.default_rng(0)
-    truth, predicted = random.choice([0, 1, 255, 65535], (2, *size), p=[0.994, 0.002, 0.002, 0.002]).astype(np.uint16)
-    pairs = np.array(list(product([1, 255, 65535], repeat=2)))
+    shares = [1 - 0.002 * len(ids), *[0.002] * len(ids)]
+    truth, predicted = random.choice([0, *ids], (2, *size), p=shares).astype(np.uint16)
+    pairs = np.array(list(product(ids, repeat=2)))
     found = j_and_f([score_frame(truth, predicted, all_pairs=True)], *pairs.T)
     np.testing.assert_allclose(np.hstack(found), [slow_scores(truth == a, predicted == b) for a, b in pairs])
 

@@ -1,23 +1,11 @@
-"""All that scoring keeps of one frame."""
-
-from dataclasses import dataclass
+"""Scores one frame."""
 
 import numpy as np
 
 from vos.core.types import Mask
+from vos.eval.bitplanes import score_few
 from vos.eval.boundary import Boundaries, f_measure, nearby_pairs, tolerance
-from vos.eval.overlap import Floats, Ints, Overlap, measure_overlap, pair_codes
-
-
-@dataclass(frozen=True)
-class FrameScore:
-    overlap: Overlap
-    truth_with_boundary: Ints
-    """The ids that have a boundary."""
-    predicted_with_boundary: Ints
-    pairs: Ints
-    """The codes of the pairs whose F was measured."""
-    f: Floats
+from vos.eval.overlap import FrameScore, measure_overlap, pair_codes
 
 
 def box_round(mask: Mask, margin: int) -> tuple[slice, slice]:
@@ -35,8 +23,12 @@ def score_frame(truth: Mask, predicted: Mask, *, all_pairs: bool) -> FrameScore:
     radius, pixels = tolerance(*truth.shape), truth.size
     box = box_round(truth | predicted, margin=1)
     truth, predicted = truth[box], predicted[box]
-    overlap = measure_overlap(truth, predicted)
-    overlap.confusion[0, 0] += pixels - truth.size
+    score = score_few(truth, predicted, radius, all_pairs=all_pairs) or _score_any(truth, predicted, radius, all_pairs)
+    score.overlap.confusion[0, 0] += pixels - truth.size
+    return score
+
+
+def _score_any(truth: Mask, predicted: Mask, radius: int, all_pairs: bool) -> FrameScore:
     true_lines, predicted_lines = Boundaries(truth, radius), Boundaries(predicted, radius)
     if all_pairs:
         pairs = nearby_pairs(true_lines, predicted_lines)
@@ -44,4 +36,4 @@ def score_frame(truth: Mask, predicted: Mask, *, all_pairs: bool) -> FrameScore:
         shared = np.intersect1d(true_lines.ids, predicted_lines.ids, assume_unique=True)
         pairs = pair_codes(shared, shared)
     f = f_measure(true_lines, predicted_lines, pairs)
-    return FrameScore(overlap, true_lines.ids, predicted_lines.ids, pairs, f)
+    return FrameScore(measure_overlap(truth, predicted), true_lines.ids, predicted_lines.ids, pairs, f)

@@ -13,8 +13,8 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Progress
-from vos.eval.frame import FrameScore, score_frame
-from vos.eval.overlap import Ints, Overlap, ids_in, measure_overlap, pair_ids
+from vos.eval.frame import score_frame
+from vos.eval.overlap import FrameScore, Ints, Overlap, ids_in, measure_overlap, pair_ids
 from vos.eval.pixels import ForegroundTally
 from vos.eval.protocol import score_objects
 from vos.eval.result import SequenceScore
@@ -23,6 +23,8 @@ from vos.eval.tracking import FrameOverlap, score_tracking
 from vos.io.masks.ids import Decoded
 
 _FRAMES_A_TASK = 16
+_workers_pairs: list[FramePair] = []
+"""Filled in each worker process, so that a task is only an index."""
 
 
 def score_masks(
@@ -58,14 +60,24 @@ class _Measured:
 
 
 def _measure_all(pairs: Sequence[FramePair], settings: EvalSettings, workers: int) -> Generator[_Measured, None, None]:
-    measure = partial(_measure, settings=settings)
     workers = min(workers, len(pairs) // (2 * _FRAMES_A_TASK))
     if workers <= 1:
-        yield from map(measure, pairs)
+        yield from (_measure(pair, settings) for pair in pairs)
         return
-    # Processes, since NumPy holds the interpreter's lock on arrays as small as boundaries. Ctrl-C is for the parent.
-    with Pool(workers, initializer=signal, initargs=(SIGINT, SIG_IGN)) as pool:
-        yield from pool.imap(measure, pairs, chunksize=_FRAMES_A_TASK)
+    # Processes, since NumPy holds the interpreter's lock on arrays as small as boundaries.
+    with Pool(workers, _start_worker, (pairs,)) as pool:
+        yield from pool.imap(partial(_measure_at, settings), range(len(pairs)), chunksize=_FRAMES_A_TASK)
+
+
+def _start_worker(pairs: Sequence[FramePair]) -> None:
+    signal(SIGINT, SIG_IGN)  # Ctrl-C is for the parent.
+    _workers_pairs.extend(pairs)
+    # Once a large block has been freed, glibc keeps smaller ones, and each frame's arrays need no new pages.
+    np.empty(2**24, np.uint8)
+
+
+def _measure_at(settings: EvalSettings, index: int) -> _Measured:
+    return _measure(_workers_pairs[index], settings)
 
 
 def _measure(pair: FramePair, settings: EvalSettings) -> _Measured:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vos.eval.assignment import assign_sparse
-from vos.eval.frame import FrameScore
-from vos.eval.overlap import Ints, pair_ids
+from vos.eval.overlap import FrameScore, Ints, pair_ids
 from vos.eval.series import j_and_f
 
 

@@ -38,6 +38,19 @@ class Overlap:
     """(2, 2) pixels, by whether they truly are foreground and whether they are predicted to be."""
 
 
+@dataclass(frozen=True)
+class FrameScore:
+    """All that scoring keeps of one frame."""
+
+    overlap: Overlap
+    truth_with_boundary: Ints
+    """The ids that have a boundary."""
+    predicted_with_boundary: Ints
+    pairs: Ints
+    """The codes of the pairs whose F was measured."""
+    f: Floats
+
+
 def measure_overlap(truth: Mask, predicted: Mask) -> Overlap:
     """Sums over the runs in which neither mask changes, so the cost does not grow with the number of objects."""
     truth, predicted = truth.ravel(), predicted.ravel()

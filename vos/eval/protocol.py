@@ -6,9 +6,8 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
-from vos.eval.frame import FrameScore
 from vos.eval.matching import match_official, match_visible
-from vos.eval.overlap import Ints, ids_in
+from vos.eval.overlap import FrameScore, Ints, ids_in
 from vos.eval.result import ObjectScore
 from vos.eval.series import j_and_f, visibility
 from vos.io.masks.ids import Decoded

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.eval.frame import FrameScore
-from vos.eval.overlap import Floats, Ints, pair_codes
+from vos.eval.overlap import Floats, FrameScore, Ints, pair_codes
 
 
 def _table(wanted: Ints, keys: Sequence[Ints], values: Sequence[Floats] | None = None) -> NDArray[np.generic]:
