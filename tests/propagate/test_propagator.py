@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.squares import FRAMES, SquareTracker, frame, truth, write_frames
-from vos import Propagator, VosError
+from vos import Propagator, Video, VosError
 from vos.propagate import propagator
 from vos.propagate.relink import relink
 
@@ -94,3 +95,20 @@ def test_step_counts_frames_and_checks_them(tracker):
 def test_relink_gives_an_id_to_its_best_overlap_only():
     drawn, predicted = np.array([[1, 2, 2, 2, 0, 3]]), np.array([[9, 9, 9, 9, 4, 0]])
     assert relink(drawn, predicted, 10).tolist() == [[10, 9, 9, 9, 0, 11]]
+
+
+def test_two_runs_never_share_the_tracker_in_silence(tracker, video):
+    first, second = tracker.run(video, {0: truth(0)}), tracker.run(video, {0: truth(0, (7, 8, 9))})
+    assert (next(first).mask.max(), next(second).mask.max()) == (3, 9)
+    with pytest.raises(VosError, match="gone on to another video"):
+        next(first)
+    assert [found.mask.max() for found in second] == [9] * (FRAMES - 1)
+
+
+def test_slices_and_pil_images_work_and_a_list_is_refused(tracker, video):
+    found = list(tracker.run(Video(video)[4::2], {0: Image.fromarray(truth(4))}))
+    assert np.array_equal(found[1].mask, truth(6)) and found[1].index == 1
+    tracker.reset()
+    assert np.array_equal(tracker.step(Image.fromarray(frame(0)).convert("RGBA"), truth(0)).mask, truth(0))
+    with pytest.raises(VosError, match="call `step`"):
+        next(tracker.run([frame(0)], {0: truth(0)}))

@@ -17,6 +17,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from vos.cli.training import print_summary
+from vos.core.clock import timed
 from vos.core.errors import VosError
 from vos.core.settings.fuse import FuseSettings
 from vos.core.settings.training import TrainingSettings
@@ -136,16 +137,27 @@ def test_a_rate_factor_reaches_only_its_parameters(tmp_path):
     assert not weights(tmp_path)["3.weight"].equal(first["3.weight"])
 
 
-def test_a_budget_in_minutes_replaces_the_steps(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("preparing", "probing", "steps"), [(0, 0, 58), (20, 1, 28), (10, 9, 15), (70, 1, 1)])
+def test_a_budget_in_minutes_covers_the_whole_command(tmp_path, monkeypatch, preparing, probing, steps):
     now = [0.0]
-    monkeypatch.setattr("vos.training.loop.perf_counter", lambda: now[0])
+    monkeypatch.setattr("vos.core.clock.perf_counter", lambda: now[0])
+
+    def take(seconds):
+        now[0] += seconds
 
     def build(compute):
-        task = toy()(compute)
-        task.module.register_forward_hook(lambda module, *_: now.__setitem__(0, now[0] + module.training))
+        task = toy(picture=None)(compute)
+        take(preparing / 2)
+        task.module.register_forward_hook(lambda module, *_: take(1 if module.training else probing))
         return task
 
-    assert run(tmp_path, build, steps=3, minutes=0.5).steps == 30
+    with timed():
+        take(preparing / 2)
+        summary = run(tmp_path, build, steps=3, minutes=1, probes=8)
+    assert summary.seconds == now[0] and summary.learning_seconds == summary.steps >= steps
+    assert preparing > 60 or 57 <= summary.seconds <= 60
+    rates = [float(row["learning_rate"] or 0) for row in csv.DictReader((tmp_path / "metrics.csv").open())]
+    assert preparing > 60 or rates[-1] < max(rates) / 3
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_checkpoint(tmp_path):

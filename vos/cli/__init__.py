@@ -5,12 +5,14 @@ import gc
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError
 
+from vos.cli.allocator import keep_freed_memory
 from vos.core.errors import VosError
 from vos.core.text import printable
 
@@ -47,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if argv is None:  # The process is ours.
         _spare_the_collector()
+        keep_freed_memory()
+        warnings.formatwarning = lambda message, *_, **__: f"warning: {printable(str(message))}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no fault.
     named = [name for name in words[:1] if name in COMMANDS]

@@ -7,6 +7,7 @@ import vos
 from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
+from vos.core.clock import timed
 from vos.core.settings.fuse import FuseSettings
 
 
@@ -15,6 +16,7 @@ class Flags(FuseSettings):
     pass
 
 
+@timed()
 def command(
     dataset: Path,
     /,

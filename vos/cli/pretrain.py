@@ -9,6 +9,7 @@ import vos
 from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
+from vos.core.clock import timed
 from vos.core.settings.pretrain import PretrainSettings
 
 
@@ -19,6 +20,7 @@ class Flags(PretrainSettings):
 group_flags(Flags, {"Expert: objectives": ("head", "backbone_rate", "temperature", "cycle_frames", "edge_dropout")})
 
 
+@timed()
 def command(
     videos: Annotated[list[Path], Parameter(negative="")],
     /,

@@ -7,6 +7,7 @@ import vos
 from vos.cli.console import show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
+from vos.core.clock import timed
 from vos.core.settings.segment import TrainSettings
 
 
@@ -38,6 +39,7 @@ group_flags(
 )
 
 
+@timed()
 def command(
     data: Path,
     /,

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from vos.cli.console import say
+from vos.cli.console import counted, say
 from vos.core.processes import process_share
 
 if TYPE_CHECKING:
     from vos.training import Summary
+
+FEW_STEPS = 20
 
 
 def print_summary(summary: "Summary") -> None:
@@ -14,10 +16,13 @@ def print_summary(summary: "Summary") -> None:
         return  # The first process speaks for all.
     if summary.skipped:
         say("This run had already finished. Add --overwrite to train it again.")
-    waited = f"{summary.data_wait:.0%} of it waiting for data"
-    say(f"Trained for {summary.steps} steps in {summary.seconds:.0f} s, {waited}.")
+    learning = summary.learning_seconds or summary.seconds
+    parts = f"The steps took {learning:.0f} s, {summary.data_wait:.0%} of it waiting for data"
+    say(f"Trained for {counted(summary.steps, 'step')} in {summary.seconds:.0f} s. {parts}.")
     if summary.best_score is None:
         say("Nothing was held out to score, so the last weights are kept.")
+    elif summary.best_step == 0 and summary.steps < FEW_STEPS:
+        say("That is too few steps to learn from, so the starting weights are kept. Give more --minutes or --steps.")
     elif summary.best_step == 0:
         never = f"{summary.score_name} never rose clearly above its first {summary.first_score:.4g}"
         say(f"Nothing was gained: {never}, so the starting weights are kept.")

@@ -9,6 +9,18 @@ _LAUNCHERS = (
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
 )
+_LOCAL_RANKS = (
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "SLURM_LOCALID",
+)
+
+
+def local_rank() -> int:
+    """This process's number among those on its machine, which says which GPU it takes."""
+    return next((int(os.environ[name]) for name in _LOCAL_RANKS if name in os.environ), process_share()[0])
 
 
 def process_share() -> tuple[int, int]:

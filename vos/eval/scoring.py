@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import PathArg, Progress, no_progress
@@ -18,6 +19,7 @@ from vos.io.dataset import Dataset
 from vos.io.labels.names import listed
 
 
+@takes_paths
 def evaluate(
     truth: Dataset | Scorable,
     results: Scorable,

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from pycocotools import mask as coco_masks
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg, Progress, no_progress
 from vos.io.atomic import atomic, clear_partials
@@ -35,6 +36,7 @@ class _Sequence(NamedTuple):
         return list(map(int, stems)) if all(map(str.isdecimal, stems)) else list(range(len(stems)))
 
 
+@takes_paths
 def export_results(
     results: PathArg,
     out: PathArg,

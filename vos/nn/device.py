@@ -1,6 +1,5 @@
 """Where and at what precision networks run."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +9,9 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from vos.core.errors import VosError
+from vos.core.processes import local_rank
 from vos.core.settings.base import Device, Precision
 from vos.core.types import Frame
-from vos.nn.allocator import keep_freed_memory
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -26,7 +25,6 @@ class Compute:
 
     @classmethod
     def choose(cls, device: Device = "auto", precision: Precision = "auto") -> "Compute":
-        keep_freed_memory()
         place = _device(device)
         reduced = precision == "bf16" or (precision == "auto" and _bf16_is_faster(place))
         return cls(place, torch.bfloat16 if reduced else torch.float32)
@@ -54,7 +52,7 @@ def changing_shapes() -> Iterator[None]:
 
 def _device(name: Device) -> torch.device:
     if name in ("auto", "cuda") and torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        return torch.device("cuda", local_rank() % torch.cuda.device_count())
     if name == "auto":
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Fuser, Tracker
 from vos.core.settings.fuse import RunSettings
@@ -30,6 +31,7 @@ from vos.propagate.propagator import build_tracker
 from vos.segment.model import FrameModel
 
 
+@takes_paths
 def run_to(
     source: PathArg,
     out: PathArg,

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.background import write_behind
@@ -14,6 +15,7 @@ from vos.pipeline.batch import run_each
 from vos.pipeline.sources import Source, find_footage
 
 
+@takes_paths
 def extract_frames(
     video: PathArg, out: PathArg, *, every: int = 5, overwrite: bool = False, progress: Progress = no_progress
 ) -> list[Path]:

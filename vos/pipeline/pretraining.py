@@ -7,6 +7,8 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import Any
 
+from vos.core.arguments import takes_paths
+from vos.core.clock import timed
 from vos.core.errors import VosError
 from vos.core.settings.pretrain import PretrainSettings
 from vos.core.settings.propagate import PropagateSettings
@@ -25,6 +27,8 @@ PROBE_FRAMES = 7
 PROBE_GAP = 2
 
 
+@timed()
+@takes_paths
 def pretrain_encoder(
     videos: PathArg | Iterable[PathArg],
     out: PathArg,

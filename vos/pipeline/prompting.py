@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.settings.base import Device
 from vos.core.settings.job import JobSettings
@@ -23,6 +24,7 @@ from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.prompts import outline
 
 
+@takes_paths
 def first_mask(
     frame: Frame,
     *,

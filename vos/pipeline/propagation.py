@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Tracker
 from vos.core.settings.job import JobSettings
@@ -23,6 +24,7 @@ from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
 
 
+@takes_paths
 def propagate_to(
     source: PathArg,
     out: PathArg,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, PathArg, Prediction, Progress, no_progress
@@ -70,6 +71,7 @@ class _Pictures:
         return cls(name, files, names, lambda positions: (read_image(files[at]) for at in positions))
 
 
+@takes_paths
 def segment_to(
     source: PathArg,
     out: PathArg,

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
+from vos.core.clock import timed
 from vos.core.errors import VosError
 from vos.core.settings.segment import STEPS_FROM_POINTS, TrainSettings
 from vos.core.types import PathArg, Progress, no_progress
@@ -28,6 +30,8 @@ Images = Sequence[LabelledImage]
 MOST_SIGNATURES = 200
 
 
+@timed()
+@takes_paths
 def train(
     data: PathArg,
     out: PathArg,

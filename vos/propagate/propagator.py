@@ -1,12 +1,16 @@
 """`Propagator`: the trackers as Python users meet them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL.Image import Image
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Tracker
 from vos.core.settings.base import Device
@@ -32,8 +36,8 @@ def build_tracker(settings: PropagateSettings) -> Tracker:
 
 
 def as_frame(frame: Frame) -> Frame:
-    """A caller's array, checked."""
-    frame = np.ascontiguousarray(frame)
+    """A caller's array or PIL image, checked."""
+    frame = np.ascontiguousarray(frame.convert("RGB") if isinstance(frame, Image) else frame)
     if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
         problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
         raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
@@ -47,6 +51,7 @@ class Propagator:
         prediction.mask  # (H, W) ids
     """
 
+    @takes_paths
     def __init__(
         self,
         preset: Preset | None = None,
@@ -60,7 +65,10 @@ class Propagator:
         self.tracker = build_tracker(self.settings)
         self._size: tuple[int, int] | None = None
         self._index = -1
+        self._owner: object = None
+        """Stands for the `run` whose objects the tracker holds."""
 
+    @takes_paths
     def run(
         self,
         video: Video | PathArg,
@@ -77,15 +85,25 @@ class Propagator:
         """
         if not isinstance(masks, Mapping) or not masks:
             raise VosError("no masks by frame were given", "Pass them as a dictionary, such as {0: mask}.")
+        if not isinstance(video, str | PathLike):
+            remedy = "Give a `Video` or a path. For frames in memory, call `step` with each."
+            raise VosError(f"`video` is of type {type(video).__name__}", remedy)
         plan = Plan(masks, direction, remove or {}, unlinked=set(masks) if relink else ())
         self.reset()
+        self._owner = owner = object()
         with TemporaryDirectory(prefix="vos-") as spool:
             schedule = Schedule(self.tracker, video if isinstance(video, Video) else Video(video), plan, Path(spool))
-            yield from filter(None, schedule.run())
+            with closing(schedule.run()) as steps:
+                for prediction in filter(None, steps):
+                    yield prediction
+                    if self._owner is not owner and schedule.done < len(schedule):
+                        remedy = "Make a Propagator for each video that is followed at the same time."
+                        raise VosError("this Propagator has gone on to another video", remedy)
 
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         """Advance one (H, W, 3) RGB frame. The objects in `mask` start here, or take its outline."""
         frame = as_frame(frame)
+        self._owner = None
         size = frame.shape[0], frame.shape[1]
         if self._size not in (None, size):
             raise VosError(f"the frames' (H, W) changed from {self._size} to {size}", "Call reset() between videos.")
@@ -102,4 +120,4 @@ class Propagator:
     def reset(self) -> None:
         """Forget the video, to `step` through another."""
         self.tracker.reset()
-        self._size, self._index = None, -1
+        self._size, self._index, self._owner = None, -1, None

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel, Field
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision
 from vos.core.settings.segment import SegmentSettings
@@ -46,6 +47,7 @@ class FrameModel:
     Give `fruit_size`, a typical fruit's width in pixels, if it is far from that in the training pictures.
     """
 
+    @takes_paths
     def __init__(
         self, run: PathArg, *, device: Device = "auto", precision: Precision = "auto", fruit_size: float | None = None
     ) -> None:

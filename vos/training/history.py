@@ -19,6 +19,12 @@ class History:
     seconds: float = 0
     stepping: float = 0
     waiting: float = 0
+    spent: float = 0
+    """The share of the learning that is done, with a budget in minutes."""
+    probe_seconds: float = 0
+    """What the latest probe took."""
+    probing: float = 0
+    """What all but the first took."""
     probed: int = -1
     """The last of the evenly spaced probes that has been made."""
     best_step: int = 0

@@ -5,19 +5,21 @@ from collections import deque
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import torch
 
+from vos.core.clock import elapsed, timed
 from vos.core.errors import VosError
 from vos.core.settings.training import TrainingSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.images import write_image
 from vos.nn.device import Compute
+from vos.training.budget import Budget
 from vos.training.checkpoint import Checkpoint, snapshot
 from vos.training.folder import CHECKPOINT, CURVES, METRICS, SAMPLES, RunFolder
 from vos.training.history import History
@@ -26,6 +28,7 @@ from vos.training.task import Batch, Summary, Task
 from vos.training.team import Team
 
 
+@timed()
 def fit(
     build: Callable[[Compute], Task],
     settings: TrainingSettings,
@@ -65,49 +68,47 @@ class _Trainer:
         start = team.leaders(start)
         start.restore(self.module, self.optimizer)
         self.history, self.best = start.history, start.best
-        self.saved_at = self.history.seconds
-        self.began = perf_counter() - self.history.seconds
+        self.resumed_at, self.budget = self.history.seconds, Budget(settings, task, self.history)
+        self.saved_at = self.history.seconds = self.seconds
         if team.leads:
             folder.begin(device=str(compute.device), dtype=str(compute.dtype), processes=team.size)
 
     @property
-    def spent(self) -> float:
-        """The share of the budget that is used."""
-        if self.settings.minutes is None:
-            return self.history.step / self.settings.steps
-        return min(self.history.seconds / (60 * self.settings.minutes), 1.0)
+    def seconds(self) -> float:
+        return self.resumed_at + elapsed()
 
     def train(self, progress: Progress) -> None:
-        minutes = self.settings.minutes
-        unit, total = ("steps", self.settings.steps) if minutes is None else ("seconds", math.ceil(60 * minutes))
         with closing(_prefetch(self.task, self.settings.seed, self.history.step, self.team.rank)) as batches:
             while True:
                 if self.team.leads:
-                    progress(f"Training ({unit})", round(self.spent * total), total)
+                    progress(*self.budget.progress())
                     self._review()
-                if self.spent >= 1:
+                if self.budget.spent >= 1:
                     return
-                started = perf_counter()
+                started = self.seconds
                 batch = next(batches)
-                self.history.waiting += perf_counter() - started
-                self._step(batch)
-                self.history.stepping += perf_counter() - started
+                self.history.waiting += self.seconds - started
+                self._step(batch, started)
+                self.history.stepping += self.seconds - started
 
-    def _step(self, batch: Batch) -> None:
+    def _step(self, batch: Batch, started: float) -> None:
         history, device = self.history, self.compute.device
         # Seeding every step leaves no generator state for a checkpoint to hold.
         seeds = np.random.SeedSequence([self.settings.seed, history.step, self.team.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        rate = set_rate(self.optimizer, self.settings, self.spent)
+        rate = set_rate(self.optimizer, self.settings, self.budget.spent)
         self.module.train()
         with self.compute.autocast():
             losses = self.task.objective({name: value.to(device) for name, value in batch.items()})
         terms = torch.stack([loss.float() for loss in losses.values()])
         self.optimizer.zero_grad()
         terms.sum().backward()
-        # The clock is averaged too, so that every process sees a budget in minutes end at the same step.
-        clock = terms.new_tensor([perf_counter() - self.began])
-        *values, history.seconds = self.team.average(self.parameters, torch.cat([terms.detach(), clock])).tolist()
+        # The leader's clock goes round with the gradients, so that every process stops at the same step.
+        history.seconds = self.seconds
+        spent = self.budget.after_step(history.seconds - started, history.seconds)
+        clock = terms.new_tensor([(1 - spent) * self.team.size * self.team.leads])
+        *values, left = self.team.average(self.parameters, torch.cat([terms.detach(), clock])).tolist()
+        history.spent = 1 - left
         named = dict(zip(losses, values, strict=True))
         for name, value in named.items():
             self._require_finite(f"{name} loss", value)
@@ -119,15 +120,17 @@ class _Trainer:
     def _review(self) -> None:
         """Probe and write a checkpoint when they are due."""
         history = self.history
-        due = int(self.spent * self.settings.probes + 1e-9)
-        if due > history.probed:
-            history.probed = due
+        due = int(self.budget.spent * self.settings.probes + 1e-9)
+        if due > history.probed and self.budget.can_probe():
+            history.probed, started = due, self.seconds
             self._probe()
+            history.probe_seconds = self.seconds - started
+            history.probing += history.probe_seconds if history.step else 0
         elif history.seconds - self.saved_at < self.settings.checkpoint_seconds:
             return
         self.saved_at = history.seconds
         history.write_table(self.folder.path / METRICS)
-        if self.spent < 1:
+        if self.budget.spent < 1:
             Checkpoint.capture(history, self.module, self.optimizer, self.best).write(self.folder.path / CHECKPOINT)
 
     def _probe(self) -> None:
@@ -158,7 +161,8 @@ class _Trainer:
         summary = Summary(
             folder=path,
             steps=history.step,
-            seconds=perf_counter() - self.began,
+            seconds=self.seconds,
+            learning_seconds=history.stepping,
             data_wait=history.waiting / history.stepping,
             score_name=task.score_name,
             first_score=scores.get(0),
@@ -175,7 +179,7 @@ class _Trainer:
                 if task.picture is not None:
                     write_image(path / SAMPLES, task.picture())
             history.write_curves(path / CURVES, task.score_name)
-            self.folder.finish(summary)
+            self.folder.finish(summary := replace(summary, seconds=self.seconds))
         return summary
 
 

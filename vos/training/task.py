@@ -46,6 +46,7 @@ class Summary:
     folder: Path
     steps: int
     seconds: float
+    """Of the whole command, and of any attempts that it resumed."""
     data_wait: float
     """The share of the steps' time spent waiting for batches."""
     score_name: str
@@ -53,5 +54,7 @@ class Summary:
     best_score: float | None
     best_step: int
     """The step whose weights were kept: 0 if training gained nothing."""
+    learning_seconds: float | None = None
+    """The part of `seconds` that the steps took."""
     skipped: bool = False
     """An identical run had already finished."""

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from vos.core.arguments import expand_home
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 
@@ -20,6 +21,11 @@ class Settings(BaseModel):
     """A field's docstring is its help text."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @field_validator("encoder", "second_encoder", "prompt_model", mode="before", check_fields=False)
+    @classmethod
+    def _a_folder_may_be_under_home(cls, value: object) -> object:
+        return expand_home(value)
 
     @field_validator("classes", mode="before", check_fields=False)
     @classmethod

@@ -18,7 +18,7 @@ class TrainingSettings(Settings):
     steps: Count = 1000
     """How many batches to learn from."""
     minutes: Positive | None = None
-    """Train for this long instead of a number of steps."""
+    """Give the whole command this long, instead of a number of steps."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Fixes the starting weights and every batch."""
     optimizer: Literal["adamw", "adam", "sgd"] = "adamw"

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
@@ -14,6 +15,7 @@ from vos.io.masks.palette import pack
 from vos.io.turn import EXIF_TURNS, Turn
 
 
+@takes_paths
 def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
     """Read a mask as (H, W) ids, with void as background.
 
@@ -99,6 +101,7 @@ def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
     return ids.from_colour(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")), lossy=lossy)
 
 
+@takes_paths
 def write_mask(path: PathArg, mask: Mask, *, notes: dict[str, str] | None = None) -> None:
     """Write a PNG in the DAVIS palette, or in 16-bit grey if an id is above 254, with `notes` as its text."""
     data = png.encode_plain(ids.as_ids(mask), notes or {})

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, get_args, overload
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import Frame, PathArg
 from vos.io.images import IMAGE_SUFFIXES
@@ -28,6 +29,7 @@ class Video:
     `video[100:400:2]` is a `Video` of those frames, which keep their names and times.
     """
 
+    @takes_paths
     def __init__(self, path: PathArg, *, reader: Reader = "av", files: Sequence[Path] | None = None) -> None:
         self.path = Path(path)
         if reader not in get_args(Reader):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import Clip, Dataset, is_dataset, list_splits
@@ -19,6 +20,7 @@ from vos.pipeline.check.objects import Objects, check_ids
 from vos.pipeline.check.report import CheckReport, counted
 
 
+@takes_paths
 def check(path: PathArg, *, split: str | None = None, progress: Progress = no_progress) -> CheckReport:
     """Read all of a video, picture, label file or data set. Faults are listed in the report, and not raised."""
     report = CheckReport(Path(path))

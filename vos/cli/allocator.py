@@ -2,13 +2,11 @@
 
 import ctypes
 import platform
-from functools import cache
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX = -1, -2, -4  # From malloc.h.
 _MIB = 2**20
 
 
-@cache
 def keep_freed_memory() -> None:
     """glibc hands each frame's arrays back to the system, and faulting them in again takes a sixth of the time."""
     if platform.libc_ver()[0] == "glibc":
