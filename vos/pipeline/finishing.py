@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import cv2
 
-from vos.core.types import Frame, Prediction, Progress, no_progress
+from vos.core.types import Frame, Mask, Prediction, Progress, no_progress
 from vos.io.background import read_ahead
 from vos.io.overlay import draw_overlay
 from vos.io.predictions import PredictionFolder
@@ -93,14 +93,20 @@ def write_overlay(
     *,
     ids: bool = False,
     caption: Callable[[int], str] | None = None,
+    see: Callable[[int, Frame, Mask], None] | None = None,
     progress: Progress = no_progress,
 ) -> None:
-    """Write the video with its masks drawn on it. `caption` gives the text for a frame's position."""
+    """Write the video with its masks drawn on it. `caption` gives the text for a frame's position.
+
+    `see` is shown each position with its full-size frame and mask, which spares another pass through the video.
+    """
     scale = OVERLAY_SIDE / max(video.size)
     size = max(1, round(video.size[1] * scale)), max(1, round(video.size[0] * scale))
 
     def draw(frame: Frame, prediction: Prediction) -> Frame:
         mask = prediction.mask
+        if see:
+            see(prediction.index, frame, mask)
         if scale < 1:
             frame, mask = cv2.resize(frame, size), cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return draw_overlay(frame, mask, ids=ids, caption=caption(prediction.index) if caption else "")
