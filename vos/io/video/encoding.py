@@ -38,7 +38,7 @@ def write_video(
                 even = cv2.copyMakeBorder(frame, 0, frame.shape[0] % 2, 0, frame.shape[1] % 2, cv2.BORDER_REPLICATE)
             if position == 0:
                 encoder.height, encoder.width = even.shape[:2]
-            picture = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            picture = av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
             picture.pts, picture.time_base = (
                 round((times[position] - times[0] if times else position / fps) / _CLOCK),
                 _CLOCK,
