@@ -8,12 +8,12 @@ if TYPE_CHECKING:
     from vos.core.types import Prediction as Prediction
     from vos.eval.compare import compare as compare
     from vos.eval.scoring import evaluate as evaluate
-    from vos.io.export import export_results as export_results
     from vos.io.masks import read_mask as read_mask
     from vos.io.masks import write_mask as write_mask
     from vos.io.video import Video as Video
     from vos.pipeline.check import check as check
     from vos.pipeline.counting import run_to as run_to
+    from vos.pipeline.export import export_results as export_results
     from vos.pipeline.extraction import extract_frames as extract_frames
     from vos.pipeline.fusion import train_fusion as train_fusion
     from vos.pipeline.pretraining import pretrain_encoder as pretrain_encoder
@@ -38,7 +38,7 @@ _HOMES = {
     "write_mask": "vos.io.masks",
     "Propagator": "vos.propagate.propagator",
     "check": "vos.pipeline.check",
-    "export_results": "vos.io.export",
+    "export_results": "vos.pipeline.export",
     "extract_frames": "vos.pipeline.extraction",
     "pretrain_encoder": "vos.pipeline.pretraining",
     "train_fusion": "vos.pipeline.fusion",

@@ -13,12 +13,14 @@ def command(
     /,
     *,
     out: Path,
-    format: Literal["coco", "mots"] = "coco",
+    format: Literal["coco", "mot", "mots", "yolo"] = "coco",
+    boxes: Switch = False,
     category: str = "fruit",
     image_suffix: str = ".jpg",
+    truth: Path | None = None,
     overwrite: Switch = False,
 ) -> None:
-    """Write results as COCO or MOTS.
+    """Write results as COCO, MOT, MOTS or YOLO.
 
     Parameters
     ----------
@@ -27,21 +29,27 @@ def command(
     out
         A folder, or for COCO a .json file.
     format
-        coco is one JSON file; mots is one text file a sequence.
+        coco is one JSON file; mot (boxes) and mots (masks) are one text file a sequence; yolo is one a frame.
+    boxes
+        Write boxes and no masks.
     category
-        The objects' class name in COCO.
+        The name, in COCO and YOLO, of objects that have no class.
     image_suffix
         How the pictures' file names end in COCO.
+    truth
+        A COCO file whose image and category ids to use, as COCOeval needs.
     overwrite
-        Replace files that hold something else.
+        Replace an earlier export, unless you have edited it.
     """
     with show_progress() as progress:
         files = vos.export_results(
             results,
             out,
             format=format,
+            boxes=boxes,
             category=category,
             image_suffix=image_suffix,
+            truth=truth,
             overwrite=overwrite,
             progress=progress,
         )

@@ -1,6 +1,6 @@
 """Finds each sequence's results on disk: a folder of masks, an objects table, or MOT text."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +57,10 @@ class FrameObjects(NamedTuple):
             raise VosError(problem, "Give tracks, with an id for every box.", path=labels.source)
         ids, boxes, classes, scores = labels.object_boxes(size)
         return cls(name, np.array(ids, np.int64), boxes, classes or [""] * len(ids), scores)
+
+    def rows(self) -> Iterator[tuple[int, list[float], str, float]]:
+        """Each object's id, box, class and score."""
+        return zip(self.ids.tolist(), self.boxes.tolist(), self.classes, self.scores.tolist(), strict=True)
 
     def select(self, kept: list[bool]) -> "FrameObjects":
         places = np.flatnonzero(kept)
@@ -152,9 +156,10 @@ class Results:
 
     @cached_property
     def classes(self) -> list[str]:
-        """The class names in use, sorted."""
-        frames = self.objects.values() if self.text or self.table.exists() else []
-        return sorted({name for frame in frames for name in frame.classes} - {""})
+        """The class names in the table, sorted. The empty name is that of objects without one."""
+        if not self.table.exists():
+            return [""]
+        return sorted({name for frame in self.objects.values() for name in frame.classes})
 
     def objects_of(self, classes: Collection[str] | None) -> dict[int, FrameObjects]:
         """`objects`, less those that have a class other than these."""
