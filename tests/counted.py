@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from vos.core.types import Prediction
+from vos.io.digest import digest_files
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.tables import write_csv
@@ -22,7 +23,8 @@ def count(out, masks, *, name="row", source=None, classes=None, every=1, with_ma
     folder = PredictionFolder(output.folder, [f"{frame:05d}" for frame in frames])
     tracks = out / f"{name}.tracks.csv"
     files = [output.table, tracks, *(folder.paths if with_masks else [])]
-    recipe = {"command": "run", "min_frames": 2, "every": every, "video": ["abcdef0123"]} | recipe
+    digest = digest_files([source]) if source else "abcdef0123"
+    recipe = {"command": "run", "min_frames": 2, "every": every, "video": [digest]} | recipe
     extra = ["class"] if classes else []
     with summarising(out, [name]), output.claim(recipe, files, overwrite=overwrite):
         if output.finished:

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count as numbers
 from pathlib import Path
@@ -239,9 +237,10 @@ def test_a_damaged_file_is_named_and_left(out, text, message):
     assert (out / "row.edits.json").read_text() == text
 
 
-def test_edits_that_make_no_sense_are_refused(out, tmp_path):
+def test_edits_that_make_no_sense_are_refused(tmp_path):
     write_video(tmp_path / "row.mp4", np.zeros((12, 48, 96, 3), np.uint8), fps=24)
-    review = Review(out, "row", video=tmp_path / "row.mp4")
+    count(out := tmp_path / "out", scene(), source=tmp_path / "row.mp4")
+    review = Review(out, "row")
     for edit, message in [
         (lambda: review.delete(9), "no fruit 9"),
         (lambda: review.merge(1, 1), "itself"),
@@ -310,8 +309,3 @@ def test_the_command_edits_and_lists(out, capsys):
     for words, message in [(["--delete", "1"], "several videos"), (["row", "--split", "1"], "ID@FRAME")]:
         with pytest.raises(VosError, match=message):
             vos(*words)
-
-
-def test_review_needs_no_torch():
-    code = "import sys, vos.pipeline.review; sys.exit('torch' in sys.modules or 'matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

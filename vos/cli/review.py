@@ -84,6 +84,10 @@ def command(
             for outcome in _make(review, action, numbers, class_name):
                 say(outcome.text)
         _show(review, every_fruit=all, only_lost=editing)
+    if editing:
+        from vos.pipeline.report import update_report
+
+        update_report(results, video=video)
 
 
 def _numbers(action: str, word: str) -> list[float]:

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.lock import exclusive
 from vos.io.masks import read_mask
 from vos.io.output import STATE, SequenceOutput
+from vos.pipeline.measuring import Appearances
 from vos.pipeline.review_files import CountedVideo, ReviewPaths, edits_digest, short_digest
 from vos.report.anchors import best_view, box_iou, make_anchor
 from vos.report.doubts import Fruit, rank_fruit
@@ -48,6 +50,7 @@ class Review:
     `video` is where the footage is, if it has moved since it was counted. It may be shared between threads.
     """
 
+    @takes_paths
     def __init__(self, results: PathArg, name: str, *, video: PathArg | None = None) -> None:
         self.name, self._output, self._video = name, SequenceOutput(results, name), video
         self._paths, self._guard = ReviewPaths(self._output), threading.RLock()
@@ -104,6 +107,15 @@ class Review:
         if masked and (key := int(read_mask(path)[int(y), int(x)])) in around:
             return key
         return min(around, key=lambda key: np.subtract(around[key][2:], around[key][:2]).prod(), default=None)
+
+    def crop(self, id: int) -> bytes:
+        """A square JPEG round a fruit's best view. Unless it is stored with the results, the video must be at hand."""
+        with self._guard:
+            self._rows(id)
+            looks = Appearances(self.counted, self.revised, [id])
+        if not (crop := looks.complete()[id].crop):
+            raise looks.fault or VosError(f"fruit {id} is outside the picture", "Delete it.", path=self._output.folder)
+        return crop
 
     def delete(self, id: int, *, revision: str | None = None) -> Outcome:
         """Remove a fruit from every frame."""
@@ -235,12 +247,12 @@ class Review:
         return name
 
 
-def apply_edits(output: SequenceOutput) -> list[Outcome]:
+def apply_edits(output: SequenceOutput, video: PathArg | None = None) -> list[Outcome]:
     """For `vos run`, inside its claim and once the tables are written: make the results follow the user's edits."""
     if not (paths := ReviewPaths(output)).edits.exists() and not paths.state.exists():
         return []
     with paths.lock:
-        counted, edits = CountedVideo(output), read_edits(paths.edits)
+        counted, edits = CountedVideo(output, video), read_edits(paths.edits)
         revised = counted.revise(edits)
         if not counted.follows(edits):
             counted.follow(revised, counted.pending(revised))

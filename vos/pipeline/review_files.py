@@ -18,6 +18,7 @@ from filelock import FileLock
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg, Prediction
 from vos.io.atomic import atomic, clear_partials, write_text
+from vos.io.digest import digest_files
 from vos.io.masks import read_mask
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
@@ -54,11 +55,11 @@ class ReviewPaths:
 
 
 class CountedVideo:
-    """One video's results of `vos run`. `video` is where the footage is, if it has moved since."""
+    """One video's results of `vos run`. `video` is the footage or its folder, if it has moved since."""
 
     def __init__(self, output: SequenceOutput, video: PathArg | None = None) -> None:
         self.output, self.paths, self.record = output, ReviewPaths(output), output.read_record()
-        self.source = video or self.record["summary"].get("source")
+        self._given = video
         recipe = self.record["recipe"]
         self.run = short_digest(recipe)
         self.digest = str((recipe.get("video") or [""])[0])
@@ -79,10 +80,21 @@ class CountedVideo:
 
     @cached_property
     def video(self) -> Video:
-        if not self.source or not Path(self.source).exists():
-            problem = "was counted from a video that is not found" + f" at {self.source}" * bool(self.source)
-            raise VosError(problem, "Give its place with --video.", path=self.output.folder)
-        return Video(self.source)
+        """The whole video, checked to be the one that was counted."""
+        if isinstance(self._given, Video):
+            return self._given.whole
+        counted, remedy = self.record["summary"].get("source") or "", "Give its place with --video."
+        place = Path(self._given or counted)
+        if self._given and counted and (place / Path(counted).name).exists():
+            place /= Path(counted).name
+        if not (self._given or counted) or not place.exists():
+            raise VosError(
+                f"the video of {self.output.name!r} is not found", remedy, path=self._given or counted or None
+            )
+        video = Video(place)
+        if self.digest and digest_files(video.files) != self.digest:
+            raise VosError(f"is not the video that was counted as {self.output.name!r}", remedy, path=place)
+        return video
 
     def frame_cells(self, frame: int) -> Cells:
         """The video is opened only for a frame that the table does not have."""
@@ -138,13 +150,12 @@ class CountedVideo:
         self._save_state(edits_digest(edits), {frame: mark for frame, mark in frames.items() if mark})
 
     def withdraw(self) -> None:
-        """Put back the tracker's files where edited ones stand."""
-        if self.state["run"] == self.run:
-            self._save_state(None, dict.fromkeys(self.state["frames"]))
-            for copy in self.paths.copies.glob("*"):
-                folder = self.output.folder if copy.suffix == ".png" else self.output.root
-                if (folder / copy.name).exists():
-                    _copy(copy, folder / copy.name)
+        """Put back the tracker's files where edited ones stand. A run with other settings has removed those."""
+        self._save_state(None, dict.fromkeys(self.state["frames"]))
+        for copy in self.paths.copies.glob("*"):
+            folder = self.output.folder if copy.suffix == ".png" else self.output.root
+            if (folder / copy.name).exists():
+                _copy(copy, folder / copy.name)
         self._forget()
 
     def _repaint(self, frame: int, how: Repaint, replay: Replay) -> None:

@@ -1,0 +1,152 @@
+"""The job behind `vos report`: a folder of counts in; one page and two tables for the grower out."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from vos.core.arguments import takes_paths
+from vos.core.errors import VosError
+from vos.core.types import PathArg, Progress, no_progress
+from vos.eval.counts import HandCounts, read_hand_counts
+from vos.io.atomic import Ledger, write_text
+from vos.io.labels.text import read_text
+from vos.io.output import STATE, SequenceOutput, read_versioned, write_versioned
+from vos.io.tables import write_csv
+from vos.pipeline.measuring import Appearances
+from vos.pipeline.review import Review, counted_videos
+from vos.report.calibration import Estimate
+from vos.report.content import Content, VideoCount, video_count
+from vos.report.page import render_page
+
+PAGE, FRUIT_TABLE, COUNTS_TABLE = "report.html", "report.csv", "report.counts.csv"
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where the grower's report is, and its main numbers."""
+
+    page: Path
+    table: Path
+    """A row a fruit."""
+    counts_table: Path
+    """A row a video."""
+    counts: dict[str, int]
+    """The fruit seen, by video."""
+    factor: float | None
+    """From seen to actual fruit, where there are hand counts."""
+    estimates: dict[str, Estimate]
+    """For the videos without a hand count."""
+    warnings: list[str]
+    """What the page also says at its top: videos left out, edits that are lost, hand counts that were not used."""
+
+
+@takes_paths
+def write_report(
+    results: PathArg,
+    *,
+    hand_counts: PathArg | Mapping[str, int] | None = None,
+    mm_per_pixel: float | None = None,
+    title: str | None = None,
+    reset: bool = False,
+    video: PathArg | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Write the report on every video that `vos run` has counted into `results`, with its review edits.
+
+        write_report("results", hand_counts={"row1": 212, "row2": 187}, mm_per_pixel=1.4).estimates["row3"]
+
+    `hand_counts` is a CSV file or a count by video. It, the scale and the title are remembered for the folder's later
+    reports, until `reset`. `video` is the footage or its folder, if it has moved since it was counted.
+    """
+    out = Path(results)
+    if not (names := counted_videos(out)):
+        raise VosError("holds no finished count", "Give the --out folder of `vos run`.", path=out)
+    if mm_per_pixel is not None and not 0 < mm_per_pixel < math.inf:
+        raise VosError(f"the scale is {mm_per_pixel:g} mm a pixel", "Give a number above 0.")
+    files = out / PAGE, out / FRUIT_TABLE, out / COUNTS_TABLE
+    with FileLock(out / STATE / ".report.lock"):
+        (ledger := Ledger(out / STATE / ".report.written")).require_ours(files)
+        memory = out / STATE / ".report.json"
+        options = read_versioned(memory) if memory.exists() and not reset else {}
+        given = {"mm_per_pixel": mm_per_pixel, "title": title}
+        options |= {name: value for name, value in given.items() if value is not None}
+        hand = _hand_counts(out / STATE / ".hand-counts.csv", hand_counts, names, reset)
+        content = _gather(out, names, hand, options, video, progress)
+        write_versioned(memory, options)
+        with ledger.watching(files):
+            write_text(files[0], render_page(content))
+            write_csv(files[1], *content.fruit_table())
+            write_csv(files[2], *content.counts_table())
+    counts, fit = {each.name: len(each.fruit) for each in content.videos}, content.calibration
+    return Report(*files, counts, fit.factor if fit else None, content.estimates, list(content.warnings))
+
+
+def update_report(results: PathArg, *, video: PathArg | None = None, progress: Progress = no_progress) -> Report | None:
+    """For a command that has changed the counts. Its own work is done, so a fault here is only a warning."""
+    try:
+        return write_report(results, video=video, progress=progress) if counted_videos(results) else None
+    except VosError as error:
+        logging.getLogger("vos").warning("The report is not up to date. %s", error)
+        return None
+
+
+def _gather(
+    out: Path, names: list[str], hand: HandCounts, options: Mapping[str, Any], video: PathArg | None, progress: Progress
+) -> Content:
+    videos: list[VideoCount] = []
+    warnings = [f"{name} is left out, since its count is not finished." for name in _unfinished(out, names)]
+    for name in names:
+        try:
+            review = Review(out, name, video=video)
+            looks = Appearances(review.counted, review.revised)
+            videos.append(video_count(name, review.revised, looks.complete(progress), options.get("mm_per_pixel", 1)))
+        except VosError as error:
+            if len(names) == 1:
+                raise
+            warnings.append(f"{name} is left out. {_without_folders(error)}")
+            continue
+        if looks.fault:
+            warnings.append(f"Some fruit of {name} have no picture or colour. {_without_folders(looks.fault)}")
+        lost = ((number, each) for number, each in enumerate(review.outcomes, 1) if each.status == "lost")
+        warnings += [f"{name}, edit {number}: {each.text}" for number, each in lost]
+    known = {each.name: hand.counts[each.name] for each in videos if each.name in hand.counts}
+    if hand.unmatched:
+        warnings.append(f"These hand counts are of no video here, and are not used: {', '.join(hand.unmatched)}.")
+    if known and not any(each.fruit for each in videos if each.name in known):
+        warnings.append("No fruit were seen in the videos that were counted by hand, so there are no estimates.")
+    title = options.get("title") or (" and ".join(names) if len(names) < 3 else f"{names[0]} to {names[-1]}")
+    return Content(title, videos, known, options.get("mm_per_pixel"), warnings)
+
+
+def _hand_counts(kept: Path, given: PathArg | Mapping[str, int] | None, names: list[str], reset: bool) -> HandCounts:
+    """The whole table is `kept`, since it may also count videos that are run later."""
+    if isinstance(given, Mapping):
+        for name, count in given.items():
+            if name not in names or not isinstance(count, Integral) or count < 0:
+                remedy = f"Give whole numbers for some of: {', '.join(names)}."
+                raise VosError(f"the hand count {count!r} for {name!r} cannot be used", remedy)
+    if isinstance(given, Mapping) and given:
+        write_csv(kept, ["video", "count"], given.items())
+    elif given and not isinstance(given, Mapping):
+        if not read_hand_counts(given, names).counts:
+            raise VosError("names none of the counted videos", f"They are: {', '.join(names)}.", path=given)
+        write_text(kept, read_text(Path(given)))
+    elif reset or given is not None:
+        kept.unlink(missing_ok=True)
+    return read_hand_counts(kept, names) if kept.exists() else HandCounts({}, [])
+
+
+def _unfinished(out: Path, finished: list[str]) -> list[str]:
+    others = sorted({entry.name for entry in (out / STATE).glob("[!.]*")} - set(finished))
+    return [name for name in others if SequenceOutput(out, name).read_record()["recipe"].get("command") == "run"]
+
+
+def _without_folders(error: VosError) -> str:
+    """The page is handed to other people."""
+    return str(VosError(error.problem, error.remedy, path=error.path and Path(error.path).name))

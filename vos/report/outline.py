@@ -1,0 +1,76 @@
+"""A round fruit's whole outline, from the part of it that shows."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_ANCHORS, _SAMPLES = 32, 96
+_STRIDES = np.array([3, 4, 6, 8, 10])
+_TRIPLES = (np.arange(_ANCHORS)[:, None, None] + _STRIDES[:, None] * np.arange(3)).reshape(-1, 3) % _ANCHORS
+_TOLERANCE = 0.06
+"""How far, in radii, a real fruit's edge strays from its circle."""
+_LARGEST = 1.25
+"""A circle may be this many times as wide as the part that shows is long."""
+_DAMPING = 0.05
+"""A short arc fixes a circle poorly, so each step of the fit is held back by this much."""
+
+
+class Outline(NamedTuple):
+    diameter: float
+    """In pixels' heights."""
+    seen: float | None
+    """The share of the circle along which the visible edge runs. None for a box."""
+
+
+def fit_outline(visible: NDArray[np.bool_], pixel_aspect: float = 1) -> Outline:
+    """The circle of the fruit of which `visible` (H, W) shows a part.
+
+    A leaf can only take pixels away, so the true circle runs along some of the edge and has none of it outside.
+    Circles through three points of the convex hull are scored so, and the best is fitted again to the edge on it.
+    """
+    contours, _ = cv2.findContours(visible.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    corners = np.concatenate(contours).astype(np.float32) * np.array([pixel_aspect, 1], np.float32)
+    plain = 2 * float(np.sqrt(np.count_nonzero(visible) * pixel_aspect / np.pi))
+    if len(corners) < 12:
+        return Outline(plain, 0)
+    edge = corners[:: -(-len(corners) // _SAMPLES), 0] @ np.array([1, 1j])
+    centres, radii = _circles(_spread(cv2.convexHull(corners)[:, 0] @ np.array([1, 1j]))[_TRIPLES])
+    enclosing = cv2.minEnclosingCircle(corners)[1]
+    if not (possible := radii < _LARGEST * enclosing).any():
+        return Outline(2 * enclosing + 1, 0)
+    centres, radii = centres[possible], radii[possible]
+    tolerance = _TOLERANCE * enclosing + 0.3
+    strays = (np.abs(edge - centres[:, None]) - radii[:, None]) / tolerance  # (circles, points)
+    support = np.exp(-(strays**2)).sum(axis=1) - (strays - 1).clip(0, 2).sum(axis=1)
+    best = support.argmax()
+    centre, radius = centres[best], radii[best]
+    for _ in range(2):
+        offsets = edge - centre
+        distances = np.maximum(np.abs(offsets), 1e-6)
+        stray = (distances - radius) / tolerance
+        weights = np.exp(-(np.minimum(stray, 0) ** 2) / 2) * (stray < 4)  # Far inside is a leaf; far outside, a speck.
+        slopes = np.c_[offsets.real / distances, offsets.imag / distances, np.ones(len(edge))]
+        normal = (slopes.T * weights) @ slopes + _DAMPING * (weights.sum() + 1) * np.eye(3)
+        x, y, growth = np.linalg.solve(normal, (slopes.T * weights) @ (distances - radius))
+        centre, radius = centre + complex(x, y), radius + growth
+    offsets = corners[:, 0] @ np.array([1, 1j]) - centre
+    sectors = np.floor(np.angle(offsets[np.abs(np.abs(offsets) - radius) < tolerance]) / (2 * np.pi) * _ANCHORS)
+    diameter = 2 * float(radius) + 1  # The edge runs through the outermost pixels' centres.
+    return Outline(max(plain, diameter), len(np.unique(sectors % _ANCHORS)) / _ANCHORS)
+
+
+def _spread(polygon: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    """Points at even steps round a polygon."""
+    closed = np.append(polygon, polygon[0])
+    along = np.append(0, np.abs(np.diff(closed)).cumsum())
+    return np.asarray(np.interp(np.arange(_ANCHORS) * along[-1] / _ANCHORS, along, closed))
+
+
+def _circles(triples: NDArray[np.complex128]) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+    """The centre and radius of the circle through each of (N, 3) points. Points in line give a huge one."""
+    b, c = triples[:, 1] - triples[:, 0], triples[:, 2] - triples[:, 0]
+    turn = (b.conj() * c).imag
+    offsets = 1j * (b * np.abs(c) ** 2 - c * np.abs(b) ** 2) / (2 * np.where(turn == 0, 1e-9, turn))
+    return triples[:, 0] + offsets, np.where(turn == 0, np.inf, np.abs(offsets))
