@@ -53,7 +53,7 @@ def is_whole(shape: NDArray[np.bool_]) -> bool:
     contours, _ = cv2.findContours(shape.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     area, hull = cv2.contourArea(contours[0]), cv2.contourArea(cv2.convexHull(contours[0]))
     circle = np.pi * cv2.minEnclosingCircle(contours[0])[1] ** 2
-    return len(contours) == 1 and area > max(300, 0.97 * hull, 0.8 * circle)
+    return len(contours) == 1 and area > max(300, 0.95 * hull, 0.8 * circle)
 
 
 def show_errors(ratios: dict[str, list[list[float]]], *methods: str) -> None:

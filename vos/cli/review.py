@@ -84,6 +84,8 @@ def command(
             for outcome in _make(review, action, numbers, class_name):
                 say(outcome.text)
         _show(review, every_fruit=all, only_lost=editing)
+        if editing and review.counted.output.overlay.exists():
+            say("  The overlay does not show this yet: delete it, and run the same `vos run` again.")
     if editing:
         from vos.pipeline.report import update_report
 

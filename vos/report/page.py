@@ -57,13 +57,13 @@ def _sizes(fruit: Sequence[MeasuredFruit]) -> list[str]:
 
 
 def _distributions(fruit: Sequence[MeasuredFruit], unit: str, palette: dict[str, Colour]) -> list[Chart]:
-    sized = _sized(fruit)
+    sized, bins = _sized(fruit), min(30, 8 + round(len(fruit) ** 0.5))
     title = "Size" if len(sized) == len(fruit) else f"Size of the {len(sized):,} that show well"
     by_class, diameters = [palette[each.class_name] for each in sized], [each.diameter for each in sized]
-    made = [histogram(title, f"diameter, {unit}", diameters, by_class, stack=True, width=_HALF, bins=24)]
+    made = [histogram(title, f"diameter, {unit}", diameters, by_class, stack=True, width=_HALF, bins=bins)]
     if colours := [each.colour for each in fruit if each.colour]:
         hues, axis = [each.hue or 0 for each in fruit if each.colour], "hue angle: 30° red, 60° orange, 120° green"
-        made.append(histogram("Colour", axis, hues, colours, stack=False, width=_HALF, bins=24))
+        made.append(histogram("Colour", axis, hues, colours, stack=False, width=_HALF, bins=bins))
     return made
 
 

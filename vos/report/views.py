@@ -16,7 +16,7 @@ from vos.report.tables import Rows, boxes_of
 
 CROP_SIDE = 128
 _VIEWS = 3
-_MARGIN = 1.45
+_MARGIN, _LEAST_CROP = 1.45, 48
 _SHARED = 0.015
 """A view gains this for each time, up to 4, that its frame's number halves, so fruit share frames and few are read."""
 
@@ -109,7 +109,7 @@ def _colour(patch: Frame, visible: NDArray[np.bool_] | None) -> Colour:
 
 def _crop(picture: Frame, view: View) -> bytes:
     height, width = picture.shape[:2]
-    side = min(max(2, round(_MARGIN * max(view.right - view.left, view.bottom - view.top))), height, width)
+    side = min(max(_LEAST_CROP, round(_MARGIN * max(view.right - view.left, view.bottom - view.top))), height, width)
     left = min(max((view.left + view.right - side) // 2, 0), width - side)
     top = min(max((view.top + view.bottom - side) // 2, 0), height - side)
     square = picture[top : top + side, left : left + side]
