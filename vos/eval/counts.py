@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.eval.outputs import Results, find_results, name_key, text_results, unguarded
@@ -28,6 +29,7 @@ class HandCounts(NamedTuple):
     """The counted videos that are not among the results, as the file spells them."""
 
 
+@takes_paths
 def read_hand_counts(path: PathArg, names: Collection[str], classes: Collection[str] | None = None) -> HandCounts:
     """Read a table such as `video,count`, and match its rows to `names`: `day1/Row7.MP4` is `row7`.
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.eval.compare import Comparison
@@ -35,6 +36,7 @@ def _tag(evaluation: Evaluation) -> str:
     return "-".join([re.sub(r"[/\\]", "-", evaluation.split or "all"), *evaluation.settings.departures])
 
 
+@takes_paths
 def write_davis_tables(evaluation: Evaluation, folder: PathArg) -> tuple[Path, Path]:
     """Options join the files' names, so that their scores never replace, or pass for, the official protocol's."""
     if not evaluation.objects:
@@ -51,6 +53,7 @@ def _rounded(*scores: float) -> list[Decimal]:
     return [Decimal(f"{score:.3f}") for score in scores]  # a number to `write_csv`, that keeps its trailing zeros
 
 
+@takes_paths
 def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | None = None) -> None:
     """Full precision, from 0 to 1. What is undefined is null."""
     pixels = evaluation.pixels

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
+from vos.core.arguments import takes_paths
 from vos.core.types import PathArg
 from vos.eval import pictures
 from vos.eval.compare import Comparison
@@ -21,6 +22,7 @@ _WIDTH, _HEIGHT = 300, 100
 _MOST_POINTS = 600
 
 
+@takes_paths
 def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | None = None) -> None:
     ranked = sorted(evaluation.objects, key=lambda each: each.jf)
     sequences = {sequence.name: sequence for sequence in evaluation.sequences if sequence.objects}

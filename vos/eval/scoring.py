@@ -44,10 +44,10 @@ def evaluate(
     """
     settings = EvalSettings.load(config, settings, **options)
     classes = [classes] if isinstance(classes, str) else classes
-    results = Path(results).expanduser() if isinstance(results, str | PathLike) else results
+    results = Path(results) if isinstance(results, str | PathLike) else results
     boxes = None
     if isinstance(truth, str | PathLike):
-        path = Path(truth).expanduser()
+        path = Path(truth)
         if path.suffix.lower() in (".csv", ".tsv"):
             if not isinstance(results, Path):
                 raise VosError("hand counts are scored against a folder", "Give the --out folder of `vos run`.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
+from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
 from vos.eval.outputs import find_results
@@ -17,6 +18,7 @@ from vos.pipeline.export.yolo import yolo_files
 ExportFormat = Literal["coco", "mot", "mots", "yolo"]
 
 
+@takes_paths
 def export_results(
     results: PathArg,
     out: PathArg,
@@ -40,7 +42,7 @@ def export_results(
         raise VosError(f"there is no format '{format}'", f"Use one of: {', '.join(get_args(ExportFormat))}.")
     if truth is not None and format != "coco":
         raise VosError("--truth is for COCO's image ids", "Leave it out, or use --format coco.")
-    results, out = Path(results).expanduser(), Path(out).expanduser()
+    results, out = Path(results), Path(out)
     sequences = [each for each in find_results(results) if not each.text]
     if not sequences:
         remedy = "Give the --out folder of `vos propagate`, `segment` or `run`."
@@ -50,7 +52,7 @@ def export_results(
     files: Files
     if format == "coco":
         out, name = (out.parent, out.name) if out.suffix.lower() == ".json" else (out, "annotations.json")
-        like = None if truth is None else Path(truth).expanduser()
+        like = None if truth is None else Path(truth)
         files = [(name, coco_text(sequences, category, f".{image_suffix.lstrip('.')}", like, boxes, progress))]
     elif format == "yolo":
         files = yolo_files(sequences, category, boxes, progress)
