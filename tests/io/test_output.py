@@ -1,11 +1,19 @@
 import json
+import os
+from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from vos import VosError
+from vos import Prediction, VosError
+from vos.core.ledger import Ledger
 from vos.io.atomic import protect, write_text
 from vos.io.digest import digest_model
 from vos.io.output import SequenceOutput
+from vos.io.predictions import PredictionFolder
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def run(out, seed=1, frames="ab", name="row", **options):
@@ -122,3 +130,35 @@ def test_a_protected_file_is_replaced_only_while_it_is_as_written(tmp_path, capl
     assert page.read_text() == "mine" and "kept" in caplog.text
     with pytest.raises(VosError, match="was changed"):
         protect(page)
+
+
+def test_a_stored_ledger_still_knows_its_files(tmp_path):
+    (tmp_path / "row.csv").write_bytes(b"id,area\r\n1,100\r\n")
+    ledger = Ledger(FIXTURES / "written-format-1")
+    assert not ledger.is_users(tmp_path / "row.csv")
+    assert ledger.is_users((tmp_path / "row.csv").rename(tmp_path / "other.csv"))
+
+
+def test_results_from_before_ledgers_are_told_from_edits(tmp_path):
+    output = SequenceOutput(tmp_path, "row")
+    masks = PredictionFolder(output.folder, "ab")
+    with output.claim({"seed": 1}, [*masks.paths, output.table, output.overlay]):
+        for index in range(2):
+            masks.save(Prediction(np.eye(4, dtype=np.uint8), index=index))
+        write_text(output.table, "ours")
+        write_text(output.overlay, "ours")
+        output.finish()
+    output.record.with_name("written").unlink()
+    Image.open(masks.paths[1]).rotate(90).save(masks.paths[1])
+    os.utime(output.table, (2**32, 2**32))
+    files = [*masks.paths, output.table, output.overlay]
+    assert list(map(output.ledger().is_users, files)) == [False, True, True, False]
+
+
+def test_a_setting_that_a_record_lacks_had_its_default(tmp_path):
+    run(tmp_path)
+    output = SequenceOutput(tmp_path, "row")
+    with output.claim({"seed": 1, "new": 0}, [output.frame("a")], defaults={"new": 0}):
+        assert output.finished
+    with pytest.raises(VosError, match="changed: new"), output.claim({"seed": 1, "new": 1}, [], defaults={"new": 0}):
+        pass

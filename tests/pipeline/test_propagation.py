@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.squares import FRAMES, SquareTracker, frame, snapshot, truth, write_frames
-from vos import Prediction, Video, VosError, propagate_to
+from vos import Prediction, Video, VosError, extract_frames, propagate_to
 from vos.cli import main
 from vos.io.masks import read_mask, write_mask
 from vos.io.predictions import PredictionFolder
@@ -229,3 +229,21 @@ def test_the_overlay_keeps_pixels_that_are_not_square(tracker, monkeypatch):
     with av.open(str(result.overlay)) as container:
         stream = container.streams.video[0]
         assert (float(stream.sample_aspect_ratio), float(stream.display_aspect_ratio)) == (4 / 3, 2)
+
+
+def test_edits_outlive_reruns_and_overwrite(tmp_path):
+    (result,) = propagate_to("row", "out", mask="first.png", overlay=False)
+    result.table.write_text(mine := result.table.read_text() + "checked,by,me\n")
+    write_mask("out/row/00003.png", truth(3, (1, 0, 0)))
+    assert propagate_to("row", "out", mask="first.png")[0].overlay.exists()
+    with pytest.raises(VosError, match=r"was changed.* 1 more"):
+        propagate_to("row", "out", mask="first.png", direction="both", overwrite=True)
+    assert (result.table.read_text(), ids_at(3), ids_at(4)) == (mine, (1, 0, 0), (1, 2, 3))
+
+
+def test_frames_saved_for_labelling_outlive_overwrite(tmp_path):
+    write_clip(tmp_path / "clip.mp4")
+    frames = extract_frames("clip.mp4", ".")
+    with pytest.raises(VosError, match="saved for labelling"):
+        propagate_to("clip.mp4", ".", mask="first.png", overwrite=True)
+    assert all(map(Path.exists, frames))

@@ -1,56 +1,15 @@
 """Writes that leave either the old file or the whole new one, and never replace what a user has changed."""
 
-import hashlib
 import logging
 import os
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from vos.core.errors import VosError
+from vos.core.ledger import WATCHED, Ledger
 
 _PARTIAL = ".partial-"
-_watched: dict[Path, "Ledger"] = {}
-
-
-class Ledger:
-    """What vos wrote, as one digest of name and content a line. Any other file is the user's."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.entries = set(path.read_bytes().split()) if path.exists() else set()
-
-    def is_users(self, file: Path) -> bool:
-        return file.is_file() and file.stat().st_size > 0 and _entry(file, file) not in self.entries
-
-    def require_ours(self, files: Iterable[Path]) -> None:
-        if file := next(filter(self.is_users, files), None):
-            raise VosError("was changed, or vos did not write it", "Move it, or write elsewhere.", path=file)
-
-    def add(self, file: Path, content: Path | None = None) -> None:
-        if (entry := _entry(file, content or file)) not in self.entries:
-            with self.path.open("ab") as lines:
-                lines.write(b"\n" + entry)
-            self.entries.add(entry)
-
-    @contextmanager
-    def watching(self, files: Iterable[Path]) -> Iterator[None]:
-        """Within the block, `atomic` enters each of `files` that it writes, and keeps any that is the user's."""
-        _watched.update(ours := {file: self for file in files if file not in _watched})
-        try:
-            yield
-        finally:
-            for file in ours:
-                del _watched[file]
-
-
-def _entry(file: Path, content: Path) -> bytes:
-    digest, is_table = hashlib.sha256(os.fsencode(file.name) + b"\0"), file.suffix in (".csv", ".txt")
-    with content.open("rb") as lines:
-        while block := lines.read(2**20) + lines.readline():  # A table saved again on Windows says the same.
-            digest.update(block.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") if is_table else block)
-    return digest.hexdigest()[:32].encode()
 
 
 def protect(*files: Path) -> AbstractContextManager[None]:
@@ -63,7 +22,7 @@ def protect(*files: Path) -> AbstractContextManager[None]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, and move it onto `path` if the block succeeds."""
-    partial, ledger = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}"), _watched.get(path)
+    partial, ledger = path.with_name(f"{_PARTIAL}{os.getpid()}-{path.name}"), WATCHED.get(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

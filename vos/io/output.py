@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from vos.core.errors import VosError
+from vos.core.ledger import Ledger
+from vos.core.records import FORMAT, changes, read_versioned, require_overwrite
 from vos.core.types import PathArg
-from vos.io.atomic import Ledger, clear_partials, write_text
+from vos.io.atomic import clear_partials, write_text
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.lock import exclusive
 from vos.io.paths import OVERLAY, TABLE
 
-FORMAT = 1
 STATE = ".vos"
 RUN_MARKER = Path(STATE, ".run", "record.json")
 """In a training run's folder."""
@@ -28,10 +29,8 @@ class SequenceOutput:
     def __init__(self, out: PathArg, name: str) -> None:
         if not _is_plain(name) or name.startswith("."):
             raise VosError(f"{name!r} cannot name a sequence", "Use a name with no slash and no leading dot.")
-        self.root, self.name = Path(out), name
-        self.folder = self.root / name
-        self.overlay = self.root / f"{name}{OVERLAY}"
-        self.table = self.root / f"{name}{TABLE}"
+        self.root, self.name, self.folder = Path(out), name, Path(out, name)
+        self.overlay, self.table = self.root / f"{name}{OVERLAY}", self.root / f"{name}{TABLE}"
         self.record = self.root / STATE / name / "record.json"
         self.scratch = self.record.with_name("scratch")
         """A folder for checkpoints. It is kept for the same command, and emptied by `finish` or another command."""
@@ -131,6 +130,7 @@ class SequenceOutput:
         self._clear_scratch()
         for file in old:
             file.unlink()
+        ledger.clear()
 
     def _may_hold(self, name: str) -> bool:
         parts = PurePosixPath(name).parts
@@ -153,30 +153,8 @@ class SequenceOutput:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def changes(old: Mapping[str, Any], new: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
-    """The keys in which two recipes differ. One that an older release lacked is taken at its default."""
-    return [key for key in {**new, **old} if old.get(key, defaults.get(key)) != new.get(key)]
-
-
-def require_overwrite(folder: Path, changed: list[str], overwrite: bool) -> None:
-    """Refuse to replace the results of a different run unless that was asked for."""
-    if changed and not overwrite:
-        which = "command" if "command" in changed else ", ".join(changed[:6])
-        remedy = "Add --overwrite to replace them, or give another --out."
-        raise VosError(f"holds the results of a different run (changed: {which})", remedy, path=folder)
-
-
 def write_versioned(path: Path, values: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({"format": FORMAT, **values}, indent=1) + "\n")
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    try:
-        if (values := dict(json.loads(path.read_bytes()))).pop("format") != FORMAT:
-            raise VosError("was written by a newer release", "Upgrade citrus-vos.", path=path)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise VosError("is damaged, or was not written by vos", _ELSEWHERE, path=path) from error
-    return values
 
 
 def recipe_of(folder: Path) -> dict[str, Any]:

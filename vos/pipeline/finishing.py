@@ -117,4 +117,4 @@ def write_overlay(
             progress(f"{video.name}: overlay", done, len(video))
 
     with closing(read_ahead(map(draw, video, masks))) as pictures:
-        write_video(path, counted(pictures), fps=video.fps, times=video.times, pixel_aspect=video.pixel_aspect)
+        write_video(path, counted(pictures), fps=video.fps, times=video.times, aspect=video.pixel_aspect)

@@ -5,7 +5,7 @@ A sequence adds columns of its own through its record: `output.finish({"columns"
 
 import csv
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -71,4 +71,5 @@ def _cells(path: Path) -> list[list[str]]:
 
 
 def _spelt(table: Table) -> list[list[str]]:
-    return [["" if cell is None else str(as_text(cell)) for cell in row] for row in [table[0], *table[1]]]
+    rows: list[Sequence[object]] = [table[0], *table[1]]
+    return [["" if cell is None else str(as_text(cell)) for cell in row] for row in rows]

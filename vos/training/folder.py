@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from vos.core.errors import VosError
+from vos.core.records import changes, read_versioned, require_overwrite
 from vos.core.settings.training import TrainingSettings
 from vos.io.atomic import clear_partials
 from vos.io.lock import exclusive
-from vos.io.output import RUN_MARKER, changes, read_versioned, require_overwrite, write_versioned
+from vos.io.output import RUN_MARKER, write_versioned
 from vos.nn.weights import DESCRIPTION, WEIGHTS
 from vos.training.task import Summary
 

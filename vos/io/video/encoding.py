@@ -15,12 +15,7 @@ _BT601, _LIMITED_RANGE = 6, 1  # What OpenCV converts to. Untagged, players assu
 
 
 def write_video(
-    path: Path,
-    frames: Iterable[Frame],
-    *,
-    fps: float,
-    times: Sequence[float] | None = None,
-    pixel_aspect: Fraction = Fraction(1),
+    path: Path, frames: Iterable[Frame], *, fps: float, times: Sequence[float] | None = None, aspect: Fraction | int = 1
 ) -> None:
     """Write an H.264 MP4, showing each frame at its time in seconds. An odd side grows by a pixel, as 4:2:0 needs."""
     with (
@@ -31,17 +26,13 @@ def write_video(
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "27"}, time_base=_CLOCK)
         encoder = stream.codec_context
         encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
-        encoder.thread_count, encoder.gop_size, encoder.sample_aspect_ratio = 1, 60, pixel_aspect
+        encoder.thread_count, encoder.gop_size, encoder.sample_aspect_ratio = 1, 60, Fraction(aspect)
         for position, frame in enumerate(frames):
-            even = frame
-            if frame.shape[0] % 2 or frame.shape[1] % 2:
-                even = cv2.copyMakeBorder(frame, 0, frame.shape[0] % 2, 0, frame.shape[1] % 2, cv2.BORDER_REPLICATE)
+            even = cv2.copyMakeBorder(frame, 0, frame.shape[0] % 2, 0, frame.shape[1] % 2, cv2.BORDER_REPLICATE)
             if position == 0:
                 encoder.height, encoder.width = even.shape[:2]
             picture = av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
-            picture.pts, picture.time_base = (
-                round((times[position] - times[0] if times else position / fps) / _CLOCK),
-                _CLOCK,
-            )
+            seconds = times[position] - times[0] if times else position / fps
+            picture.pts, picture.time_base = round(seconds / _CLOCK), _CLOCK
             container.mux(stream.encode(picture))
         container.mux(stream.encode())

@@ -1,0 +1,59 @@
+"""Telling what vos wrote from what a user has made or changed, by content."""
+
+import hashlib
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vos.core.errors import VosError
+
+WATCHED: dict[Path, "Ledger"] = {}
+"""The files that running jobs may write, from any of their threads."""
+
+
+class Ledger:
+    """What vos wrote, as one digest of name and content a line. Any other file is the user's."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.entries = set(path.read_bytes().split()) if path.exists() else set()
+
+    def is_users(self, file: Path) -> bool:
+        return file.is_file() and file.stat().st_size > 0 and _entry(file, file) not in self.entries
+
+    def require_ours(self, files: Iterable[Path]) -> None:
+        if theirs := list(filter(self.is_users, files)):
+            others = f" The same holds for {len(theirs) - 1} more, up to {theirs[-1].name}." * (len(theirs) > 1)
+            raise VosError(
+                f"was changed, or vos did not write it.{others}", "Move it, or write elsewhere.", path=theirs[0]
+            )
+
+    def clear(self) -> None:
+        self.entries.clear()
+        self.path.write_bytes(b"")
+
+    def add(self, file: Path, content: Path | None = None) -> None:
+        if (entry := _entry(file, content or file)) not in self.entries:
+            with self.path.open("ab") as lines:
+                lines.write(b"\n" + entry)
+            self.entries.add(entry)
+
+    @contextmanager
+    def watching(self, files: Iterable[Path]) -> Iterator[None]:
+        """Within the block, `atomic` enters each of `files` that it writes, and keeps any that is the user's."""
+        WATCHED.update(ours := {file: self for file in files if file not in WATCHED})
+        try:
+            yield
+        finally:
+            for file in ours:
+                del WATCHED[file]
+
+
+def _entry(file: Path, content: Path) -> bytes:
+    digest, is_table = hashlib.sha256(os.fsencode(file.name) + b"\0"), file.suffix in (".csv", ".txt")
+    with content.open("rb") as lines:
+        while block := lines.read(2**20) + lines.readline():  # A table saved again on Windows says the same.
+            digest.update(block.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") if is_table else block)
+    return digest.hexdigest()[:32].encode()
