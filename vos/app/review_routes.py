@@ -1,0 +1,114 @@
+"""The counted fruit, the edits to them, and the grower's report."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
+from starlette.responses import FileResponse, Response
+
+from vos.app.api import Call, route
+from vos.app.video_routes import OnScreen
+from vos.app.workspace import NotFound
+from vos.core.errors import VosError
+from vos.pipeline.marking import Coordinate, outline_at
+from vos.pipeline.review import Review, counted_videos
+from vos.report.edits import Edit
+
+_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox allow-modals allow-downloads"
+
+
+class _Change(OnScreen):
+    action: Literal["delete", "merge", "split", "add", "undo", "redo"]
+    revision: Annotated[str, Field(min_length=1)]
+    id: int = 0
+    other: int = 0
+    frame: NonNegativeInt = 0
+    points: tuple[tuple[Coordinate, Coordinate], ...] = ()
+    class_name: str | None = None
+    edit: Edit | None = None
+
+
+class _Report(BaseModel):
+    hand_counts: dict[str, NonNegativeInt] = {}
+    mm_per_pixel: Annotated[FiniteFloat, Field(gt=0)] | None = None
+
+
+def _review(call: Call) -> Review:
+    return call.workspace.review(call.path["video"], call.path["result"])
+
+
+def fruit(call: Call) -> dict[str, Any]:
+    review = _review(call)
+    return {
+        "revision": review.revision,
+        "classes": review.classes,
+        "fruit": list(map(asdict, review.fruit())),
+        "edits": [{"status": outcome.status, "text": outcome.text} for outcome in review.outcomes],
+    }
+
+
+def crop(call: Call) -> Response:
+    kept = {"Cache-Control": "private, max-age=3600"}  # The address names the view.
+    return Response(_review(call).crop(call.path["id"]), media_type="image/jpeg", headers=kept)
+
+
+def change(call: Call) -> dict[str, Any]:
+    review, asked = _review(call), call.read(_Change)
+    output = call.workspace.result(call.path["video"], call.path["result"]).output
+    call.workspace.check_results(output.root, output.name)
+    if asked.action == "undo":
+        undone = review.undo(revision=asked.revision)
+        return fruit(call) | {"undone": undone.model_dump(by_alias=True)}
+    if asked.action == "delete":
+        outcome = review.delete(asked.id, revision=asked.revision)
+    elif asked.action == "merge":
+        outcome = review.merge(asked.id, asked.other, revision=asked.revision)
+    elif asked.action == "split":
+        outcome = review.split(asked.id, asked.frame, revision=asked.revision)
+    elif asked.action == "redo" and asked.edit:
+        outcome = review.apply(asked.edit, revision=asked.revision)
+    else:
+        box, corners = _outline(call, asked)
+        outcome = review.add(asked.frame, box, outline=corners, class_name=asked.class_name, revision=asked.revision)
+    return fruit(call) | {"id": outcome.id, "text": outcome.text}
+
+
+def _outline(call: Call, asked: _Change) -> tuple[list[float], list[list[float]]]:
+    video = call.workspace.open(call.path["video"]).video
+    if asked.frame >= len(video):
+        raise NotFound("frame")
+    pixels = outline_at(call.workspace.outline(call.path["video"], asked.frame, asked.view), asked.points, video.size)
+    contours, _ = cv2.findContours(pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if len(corners := max(contours, key=cv2.contourArea, default=np.empty((0, 2))).reshape(-1, 2)) < 3:
+        raise VosError("nothing was found there", "Drag a box round the fruit.")
+    return [*corners.min(0).tolist(), *(corners.max(0) + 1).tolist()], corners.tolist()
+
+
+def make_report(call: Call) -> dict[str, Any]:
+    from vos.pipeline.report import write_report
+
+    workspace, asked = call.workspace, call.read(_Report)
+    root = workspace.results_folder(call.path["result"])
+    for name in counted_videos(root):
+        workspace.check_results(root, name)
+    write_report(root, hand_counts=asked.hand_counts or None, mm_per_pixel=asked.mm_per_pixel)
+    return {}
+
+
+def report_file(call: Call) -> Response:
+    path = call.workspace.results_folder(call.path["result"]) / f"report.{call.path['suffix']}"
+    if call.path["suffix"] not in ("html", "csv") or not call.workspace.catalog.inside(path).is_file():
+        raise NotFound("report")
+    return FileResponse(path, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+_REVIEW = "/api/videos/{video}/reviews/{result}"
+ROUTES = [
+    route("GET", _REVIEW, fruit),
+    route("POST", _REVIEW, change),
+    route("GET", f"{_REVIEW}/crops/{{id:int}}", crop),
+    route("POST", "/api/reports/{result}", make_report),
+    route("GET", "/api/reports/{result}/report.{suffix}", report_file),
+]

@@ -1,0 +1,62 @@
+// The dialog that makes the grower's report for one folder of counts.
+
+import { countsOf, get, post } from "./api.js";
+import { button, counted, field, fill, h, showDialog } from "./dom.js";
+
+/** @import {Library} from "./api.js" */
+
+/** @param {string} result The key of a folder of counts. */
+export async function showReport(result) {
+  /** @type {Library} */
+  const library = await get("library");
+  const rows = library.videos.flatMap((video) => {
+    const count = countsOf(video).find(({ key }) => key === result);
+    const input = h("input", { type: "number", min: "0", step: "1", ariaLabel: `Hand count of ${video.name}` });
+    return count ? [{ name: video.name, objects: count.objects ?? 0, input }] : [];
+  });
+  const scale = h("input", { type: "number", min: "0.001", step: "any" });
+  const make = button("Make the report", () => {}, { type: "submit", className: "primary" });
+  const footer = h("footer", "row", make);
+  const table = h(
+    "table",
+    "",
+    h("tr", "", h("th", "", "Video"), h("th", "", "Seen"), h("th", "", "Counted by hand")),
+    ...rows.map(({ name, objects, input }) =>
+      h("tr", "", h("td", "", name), h("td", "", counted(objects, "fruit")), h("td", "", input)),
+    ),
+  );
+  const words =
+    "Leaves hide some fruit. If you counted a few rows by hand, enter those, and the others are estimated. Both kinds of figure are optional.";
+  const form = h(
+    "form",
+    "",
+    h("p", "", words),
+    h("div", "scroll", table),
+    field("Millimetres a pixel, at the fruit", scale),
+    footer,
+  );
+  form.oninput = () => fill(footer, make);
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const given = rows.filter(({ input }) => input.value).map(({ name, input }) => [name, input.valueAsNumber]);
+    make.disabled = true;
+    try {
+      await post(`reports/${result}`, {
+        hand_counts: Object.fromEntries(given),
+        mm_per_pixel: scale.value ? scale.valueAsNumber : null,
+      });
+      const files = `api/reports/${result}/report`;
+      fill(
+        footer,
+        h("a", { className: "button", href: `${files}.csv`, download: "" }, "Save the table"),
+        h("a", { className: "button", href: `${files}.html`, download: "" }, "Save the page"),
+        h("a", { className: "button primary", href: `${files}.html`, target: "_blank" }, "Open the report"),
+      );
+    } catch (error) {
+      fill(footer, h("p", { className: "fault", role: "alert" }, error instanceof Error ? error.message : ""), make);
+    } finally {
+      make.disabled = false;
+    }
+  };
+  showDialog("The grower’s report", form);
+}

@@ -1,0 +1,136 @@
+"""What a folder holds: videos, the results of each, and frame models. Nothing in it leads outside the folder."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vos.core.errors import VosError
+from vos.io.labels.names import fold
+from vos.io.output import STATE, SequenceOutput
+from vos.io.paths import require_input
+from vos.io.video import find_videos, video_name
+
+LABELS, FOLLOWED, COUNTED, MODELS = "labels", "followed", "counted", "models"
+_OUTSIDE = "is a link that leads out of the folder", "Copy it into the folder."
+_WITH_MASKS = {"propagate", "run", "segment"}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One command's output for one video."""
+
+    key: str
+    output: SequenceOutput
+    record: dict[str, Any]
+
+    @property
+    def command(self) -> str:
+        return str(self.record["recipe"].get("command"))
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A video file or a folder of frames."""
+
+    key: str
+    path: Path
+    home: Path
+    """The folder that holds its `labels`, `followed` and `counted`."""
+    fault: VosError | None = None
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return video_name(self.path)
+
+    @property
+    def labels(self) -> Path:
+        return self.home / LABELS / self.name
+
+
+class Catalog:
+    """A folder as it was when this was made. Things are named by keys, so that callers never handle a path."""
+
+    def __init__(self, root: Path) -> None:
+        require_input(root)
+        if not root.is_dir():
+            raise VosError("is not a folder", "Give the folder that holds your videos.", path=root)
+        self.root = root.resolve()
+        self.footage: dict[str, Footage] = {}
+        self.models: dict[str, Path] = {}
+        outputs = self._walk()
+        owners: dict[tuple[Path, str], Path] = {}
+        for path in find_videos(self.root):
+            home = path if path == self.root else path.parent
+            link = next((part for part in [*reversed(path.parents), path] if self._leads_out(part)), None)
+            if link is not None:
+                self._add(link, VosError(*_OUTSIDE, path=link))
+            elif not (path.is_dir() and (home.name == LABELS or path in self.models.values())):
+                twin = owners.setdefault((home, fold(video_name(path))), path)
+                problem = f"has the same name as {twin.name}", "Rename one: results are named after videos."
+                self._add(path, None if twin == path else VosError(*problem, path=path))
+        for output in outputs:
+            self._attach(output)
+
+    def key(self, path: Path) -> str:
+        return hashlib.sha256(os.fsencode(path.relative_to(self.root))).hexdigest()[:12]
+
+    def shown(self, path: Path) -> str:
+        """A path as the user knows it."""
+        return self.root.name if path == self.root else path.relative_to(self.root).as_posix()
+
+    def inside(self, path: Path) -> Path:
+        """`path`, unless a link takes it out of the folder."""
+        if not path.resolve().is_relative_to(self.root):
+            raise VosError(*_OUTSIDE, path=path)
+        return path
+
+    def all_inside(self, folder: Path) -> Path:
+        """`folder`, unless a link takes it or anything under it out."""
+        pending, seen = [self.inside(folder).resolve()], set()
+        while pending:
+            seen.add(current := pending.pop())
+            for entry in os.scandir(current) if current.is_dir() else ():
+                if entry.is_symlink():
+                    self.inside(Path(entry))
+                if entry.is_dir() and (path := Path(entry).resolve()) not in seen:
+                    pending.append(path)
+        return folder
+
+    def _leads_out(self, path: Path) -> bool:
+        return path.is_relative_to(self.root) and not path.resolve().is_relative_to(self.root)
+
+    def _add(self, path: Path, fault: VosError | None) -> None:
+        key = self.key(path)
+        self.footage[key] = Footage(key, path, path if path == self.root else path.parent, fault)
+
+    def _walk(self) -> list[SequenceOutput]:
+        """Note the frame models, and return every sequence's output. Links are not followed."""
+        outputs = []
+        for parent, folders, files in os.walk(self.root):
+            folder = Path(parent)
+            if "model.json" in files:
+                with suppress(VosError, OSError, ValueError, KeyError, TypeError):
+                    if json.loads(self.inside(folder / "model.json").read_bytes())["kind"] == "segmenter":
+                        self.models[self.key(folder)] = folder
+            if STATE in folders and not self._leads_out(folder / STATE):
+                records = sorted((folder / STATE).glob("[!.]*/record.json"))
+                outputs += [SequenceOutput(folder, path.parent.name) for path in records if not self._leads_out(path)]
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+        return outputs
+
+    def _attach(self, output: SequenceOutput) -> None:
+        """Of several videos with its name, an output belongs to the nearest."""
+        namesakes = [found for found in self.footage.values() if found.name == output.name and not found.fault]
+        with suppress(VosError):  # A damaged record is reported by the job that meets it.
+            result = Result(self.key(output.root), output, output.read_record())
+            if namesakes and result.command in _WITH_MASKS:
+                near = {output.root, *output.root.parents}
+                owner = max(
+                    namesakes, key=lambda found: (len(near.intersection(found.path.parents)), found.home in near)
+                )
+                owner.results.append(result)
