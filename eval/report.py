@@ -57,7 +57,7 @@ def is_whole(shape: NDArray[np.bool_]) -> bool:
 
 
 def show_errors(ratios: dict[str, list[list[float]]], *methods: str) -> None:
-    print(f"{'mean error (bias), %':32} fruit", *(f"{method:>14}" for method in methods))
+    print(f"{'mean error (bias), %':32} cases", *(f"{method:>14}" for method in methods))
     for case, rows in ratios.items():
         errors = 100 * (np.array(rows).T - 1)
         print(f"{case:32} {len(rows):5}", *(f"{np.abs(each).mean():6.1f} ({each.mean():+5.1f})" for each in errors))

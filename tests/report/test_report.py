@@ -15,7 +15,7 @@ from vos.cli import build_app
 from vos.io.output import SequenceOutput
 from vos.io.video import Video, write_video
 from vos.pipeline.measuring import collect_views
-from vos.pipeline.report import update_report, write_report
+from vos.pipeline.report import remembered_options, update_report, write_report
 from vos.pipeline.review import Review
 from vos.pipeline.sources import find_sources
 from vos.report import page
@@ -103,6 +103,7 @@ def test_the_video_is_not_read_again_after_a_pass_has_collected_the_views(out, t
 
 
 def test_a_moved_or_replaced_video_is_named_and_can_be_given(out, tmp_path):
+    assert "not found" in write_report(out, video={}).warnings[0]
     (tmp_path / "card").mkdir()
     (tmp_path / "row.mp4").rename(tmp_path / "card" / "row.mp4")
     report = write_report(out)
@@ -130,7 +131,10 @@ def test_hand_counts_give_the_others_estimates_and_are_remembered(out, tmp_path)
     report = update_report(out)
     assert (report.factor, report.warnings) == (1.5, [])
     assert re.search(r"North.*\d mm", Page(report.page).text, re.DOTALL)
-    assert write_report(out, hand_counts={"b": 5}).estimates["c"] == (2, None, None)
+    assert remembered_options(out) == ({"b": 3, "later": 2, "row": 7}, 2)
+    assert write_report(out, mm_per_pixel=0).factor == 1.5
+    assert remembered_options(out)[1] is None
+    assert write_report(out, hand_counts={"b": 5}, mm_per_pixel=2).estimates["c"] == (2, None, None)
     assert "No fruit were seen" in write_report(out, hand_counts={"none": 5}).warnings[0]
     assert write_report(out, reset=True).factor is None
     assert "diameter_px" in read_rows(report.table)[0]
@@ -142,7 +146,7 @@ def test_bad_options_are_refused_and_not_remembered(out, tmp_path):
         ({"hand_counts": tmp_path / "hand.csv"}, "names none"),
         ({"hand_counts": {"row": -1}}, "cannot be used"),
         ({"hand_counts": {"rov": 1}}, "some of: row"),
-        ({"mm_per_pixel": 0}, "above 0"),
+        ({"mm_per_pixel": -1}, "above 0"),
         ({"mm_per_pixel": float("nan")}, "above 0"),
     ]:
         with pytest.raises(VosError, match=message):

@@ -25,6 +25,7 @@ from vos.report.content import Content, VideoCount, video_count
 from vos.report.page import render_page
 
 PAGE, FRUIT_TABLE, COUNTS_TABLE = "report.html", "report.csv", "report.counts.csv"
+_OPTIONS, _HAND_COUNTS = Path(STATE, ".report.json"), Path(STATE, ".hand-counts.csv")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def write_report(
     mm_per_pixel: float | None = None,
     title: str | None = None,
     reset: bool = False,
-    video: PathArg | None = None,
+    video: PathArg | Mapping[str, PathArg] | None = None,
     progress: Progress = no_progress,
 ) -> Report:
     """Write the report on every video that `vos run` has counted into `results`, with its review edits.
@@ -62,23 +63,23 @@ def write_report(
         write_report("results", hand_counts={"row1": 212, "row2": 187}, mm_per_pixel=1.4).estimates["row3"]
 
     `hand_counts` is a CSV file or a count by video. It, the scale and the title are remembered for the folder's later
-    reports, until `reset`. `video` is the footage or its folder, if it has moved since it was counted.
+    reports, until `reset`; `{}` or 0 forgets one. `video` is the footage, its folder or a path by name, and then the
+    place where it was counted is not looked at.
     """
     out = Path(results)
     if not (names := counted_videos(out)):
         raise VosError("holds no finished count", "Give the --out folder of `vos run`.", path=out)
-    if mm_per_pixel is not None and not 0 < mm_per_pixel < math.inf:
-        raise VosError(f"the scale is {mm_per_pixel:g} mm a pixel", "Give a number above 0.")
+    if mm_per_pixel is not None and not 0 <= mm_per_pixel < math.inf:
+        raise VosError(f"the scale is {mm_per_pixel:g} mm a pixel", "Give a number above 0, or 0 for no scale.")
     files = out / PAGE, out / FRUIT_TABLE, out / COUNTS_TABLE
     with FileLock(out / STATE / ".report.lock"):
         (ledger := Ledger(out / STATE / ".report.written")).require_ours(files)
-        memory = out / STATE / ".report.json"
-        options = read_versioned(memory) if memory.exists() and not reset else {}
+        options = {} if reset else _options(out)
         given = {"mm_per_pixel": mm_per_pixel, "title": title}
         options |= {name: value for name, value in given.items() if value is not None}
-        hand = _hand_counts(out / STATE / ".hand-counts.csv", hand_counts, names, reset)
+        hand = _hand_counts(out / _HAND_COUNTS, hand_counts, names, reset)
         content = _gather(out, names, hand, options, video, progress)
-        write_versioned(memory, options)
+        write_versioned(out / _OPTIONS, options)
         with ledger.watching(files):
             write_text(files[0], render_page(content))
             write_csv(files[1], *content.fruit_table())
@@ -96,16 +97,33 @@ def update_report(results: PathArg, *, video: PathArg | None = None, progress: P
         return None
 
 
+def remembered_options(results: PathArg) -> tuple[dict[str, int], float | None]:
+    """The hand counts by counted video, and the millimetres a pixel, that the folder's next report will use."""
+    hand = _hand_counts(Path(results, _HAND_COUNTS), None, counted_videos(results), reset=False)
+    return hand.counts, _options(Path(results)).get("mm_per_pixel") or None
+
+
+def _options(out: Path) -> dict[str, Any]:
+    return read_versioned(out / _OPTIONS) if (out / _OPTIONS).exists() else {}
+
+
 def _gather(
-    out: Path, names: list[str], hand: HandCounts, options: Mapping[str, Any], video: PathArg | None, progress: Progress
+    out: Path,
+    names: list[str],
+    hand: HandCounts,
+    options: Mapping[str, Any],
+    video: PathArg | Mapping[str, PathArg] | None,
+    progress: Progress,
 ) -> Content:
     videos: list[VideoCount] = []
     warnings = [f"{name} is left out, since its count is not finished." for name in _unfinished(out, names)]
     for name in names:
         try:
-            review = Review(out, name, video=video)
+            review = Review(
+                out, name, video=video.get(name, out / f"{name}.mp4") if isinstance(video, Mapping) else video
+            )
             looks = Appearances(review.counted, review.revised)
-            videos.append(video_count(name, review.revised, looks.complete(progress), options.get("mm_per_pixel", 1)))
+            videos.append(video_count(name, review.revised, looks.complete(progress), options.get("mm_per_pixel") or 1))
         except VosError as error:
             if len(names) == 1:
                 raise
@@ -121,7 +139,7 @@ def _gather(
     if known and not any(each.fruit for each in videos if each.name in known):
         warnings.append("No fruit were seen in the videos that were counted by hand, so there are no estimates.")
     title = options.get("title") or (" and ".join(names) if len(names) < 3 else f"{names[0]} to {names[-1]}")
-    return Content(title, videos, known, options.get("mm_per_pixel"), warnings)
+    return Content(title, videos, known, options.get("mm_per_pixel") or None, warnings)
 
 
 def _hand_counts(kept: Path, given: PathArg | Mapping[str, int] | None, names: list[str], reset: bool) -> HandCounts:
