@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from vos.core.errors import VosError
-from vos.io.masks import PALETTE, decode_mask, is_binary, read_mask, read_notes, write_mask
+from vos.io.masks import PALETTE, decode_mask, read_mask, read_notes, write_mask
 
 
 def discs(*ids, radius=11):
@@ -87,7 +87,7 @@ def test_ids_and_tiny_objects_survive(save, form, ids):
         mask[0, 0], mask[21, 32], mask[60, 5:7] = 4, 5, 250
     path = save(ID_FORMS[form](mask))
     assert np.array_equal(read_mask(path, instances=True), mask)
-    assert not is_binary(path)
+    assert not decode_mask(path).binary
 
 
 def test_a_mask_of_only_tiny_objects_keeps_them_all(save):
@@ -128,7 +128,7 @@ BINARY_FORMS = {
 @pytest.mark.parametrize("form", BINARY_FORMS)
 def test_two_valued_is_one_object_or_one_a_blob(save, form):
     path = save(BINARY_FORMS[form](discs(1, 1, 1) > 0))
-    assert is_binary(path)
+    assert decode_mask(path).binary
     assert np.array_equal(read_mask(path), discs(1, 1, 1))
     assert np.array_equal(read_mask(path, instances=True), discs(1, 2, 3))
 

@@ -12,7 +12,6 @@ from vos.eval.sources import Scorable, Source, labelled_frames, load, named_arra
 from vos.eval.tracking import box_overlap, score_tracking
 from vos.io.dataset import Clip, Dataset, LabelledImage
 from vos.io.images import list_files, subfolders
-from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import subfolder
 from vos.io.labels.png import MaskLabels
 
@@ -53,7 +52,7 @@ def _sequence_name(file: Path) -> str:
 def has_box_tracks(dataset: Dataset) -> bool:
     """Whether some objects are labelled with an id and only a box."""
     return any(
-        isinstance(labels, DrawnLabels) and not labels.has_outlines and labels.has_ids and len(labels.boxes)
+        not labels.has_outlines and labels.has_ids and any(shape.kind == "box" for shape in labels.shapes)
         for clip in dataset.sequences
         for labels in clip.labels.values()
     )

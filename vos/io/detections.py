@@ -22,7 +22,7 @@ def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
         found = read_detections("row7.det.txt", video)
         boxes = found[0].boxes if 0 in found else []
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.is_dir() and (path / "det" / "det.txt").is_file():
         path = path / "det" / "det.txt"
     is_empty = path.is_file() and path.stat().st_size < 100 and not path.read_bytes().strip(b"[] \r\n\xef\xbb\xbf")
@@ -32,16 +32,9 @@ def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
 def find_detections(folder: PathArg, sequence_name: str) -> Path:
     """One video's detections among several's: NAME.det.txt, NAME/det/det.txt, NAME.txt, NAME.json or NAME/."""
     entries = {fold(entry.name): entry for entry in list_entries(folder)}
-    name = fold(sequence_name)
-    own = entries.get(name, Path(folder, sequence_name))
-    choices = (
-        entries.get(f"{name}.det.txt"),
-        own / "det/det.txt",
-        entries.get(f"{name}.txt"),
-        entries.get(f"{name}.json"),
-    )
-    if found := next((path for path in (*choices, own) if path and path.exists()), None):
-        return found
+    for suffix, inner in ((".det.txt", ""), ("", "det/det.txt"), (".txt", ""), (".json", ""), ("", "")):
+        if (entry := entries.get(fold(sequence_name) + suffix)) and (entry / inner).exists():
+            return entry / inner
     remedy = f"Add {sequence_name}.txt, {sequence_name}.json or a folder {sequence_name}."
     raise VosError(f"holds no detections for '{sequence_name}'", remedy, path=folder)
 

@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from vos.core.settings.job import JobSettings
 from vos.io.labels import ImageLabels
+from vos.io.labels.base import Size
 from vos.io.video import Video
 from vos.pipeline.prompting import MarkedMasks
-from vos.propagate.plan import Plan
+from vos.propagate.plan import Plan, ids_in
+from vos.vision.blobs import holds_classes
 
 
 def make_plan(
@@ -22,15 +25,36 @@ def make_plan(
     """Where the labels are `answers`, only the first is opened, unless the settings let new objects join."""
     if answers and settings.has_prompts:
         labels, answers = {}, False
+    labels = _as_drawn(labels)
     if answers and labels and not settings.new_objects:
         labels = {min(labels): labels[min(labels)]}
-    # A two-valued mask file that is not split into blobs is object 1 on every frame.
-    unlinked = {
-        frame for frame, found in labels.items() if (settings.instances or not found.path) and not found.has_ids
-    }
+    unlinked = {frame for frame, found in labels.items() if not found.path and not found.has_ids}
+    if settings.instances:  # Otherwise a mask file's values are the same objects on every frame.
+        unlinked |= _split_into_blobs({frame: found for frame, found in labels.items() if found.path}, video.size)
     masks = MarkedMasks(video, labels, settings)
     unlinked |= masks.keys() - labels.keys()  # A later click corrects the object under it, or starts one.
     return Plan(masks, settings.direction, remove or {}, unlinked, not answers)
+
+
+def _as_drawn(labels: Mapping[int, ImageLabels]) -> Mapping[int, ImageLabels]:
+    """Only the shapes that were drawn on their frame. One that a tool carried on would hold its object still."""
+    drawn = {}
+    for frame, found in labels.items():
+        before = {shape.xy.tobytes() for shape in labels[frame - 1].shapes} - {b""} if frame - 1 in labels else set()
+        shapes = tuple(shape for shape in found.shapes if not shape.interpolated and shape.xy.tobytes() not in before)
+        if found.path or shapes:
+            drawn[frame] = found if len(shapes) == len(found.shapes) else replace(found, shapes=shapes)
+    return drawn or labels
+
+
+def _split_into_blobs(files: Mapping[int, ImageLabels], size: Size) -> set[int]:
+    """The frames whose values are classes. If red is nine fruit on one frame, it is no id on another."""
+    values, classes = {}, set()
+    for frame, found in files.items():
+        decoded = found.decode(size)
+        values[frame] = set(ids_in(decoded.ids))
+        classes |= values[frame] if decoded.binary or holds_classes(decoded.ids) else set()
+    return {frame for frame in files if values[frame] <= classes}
 
 
 def plan_recipe(plan: Plan) -> dict[str, Any]:

@@ -15,13 +15,16 @@ from vos.core.types import Frame, Mask, PathArg
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
 from vos.io.labels.base import Size
-from vos.io.labels.prompts import Marks, Prompt, read_marks
+from vos.io.labels.drawn import DrawnLabels
+from vos.io.labels.prompts import Marks, Prompt
+from vos.io.labels.shapes import Shape
 from vos.io.masks.ids import as_ids
 from vos.io.video import Video
 from vos.nn.device import Compute
 from vos.propagate.propagator import as_frame
 from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.prompts import outline
+from vos.vision.regions import measure_regions
 
 
 @takes_paths
@@ -92,6 +95,33 @@ class MarkedMasks(Mapping[int, Mask]):
 
     def __len__(self) -> int:
         return len(self._frames)
+
+
+def read_marks(labels: ImageLabels, size: Size, *, instances: bool = False) -> Marks:
+    """Split labels into the objects with outlines and those without. Objects outside the picture are left out."""
+    if labels.has_outlines or not isinstance(labels, DrawnLabels):
+        return Marks(labels.mask(size, instances=instances))
+    if labels.relative:
+        labels = replace(labels, size=size)
+    drawn, prompts = [shape for shape in labels.shapes if shape.is_background], []
+    for object_id, shapes in labels.objects.items():
+        if _only(labels, shapes).has_outlines:
+            drawn += [replace(shape, id=object_id) for shape in shapes]
+            continue
+        clicked = [shape for shape in shapes if shape.kind != "box"]
+        points = tuple((x, y) for shape in clicked for x, y in _only(labels, [shape]).points(size).tolist())
+        # A point with a radius tells the fruit's extent as a box does.
+        bounded = [replace(shape, id=1, label="") for shape in shapes if shape.kind == "box" or shape.radius]
+        regions = measure_regions(_only(labels, bounded).mask(size)) if bounded else []
+        box = next(((r.left, r.top, r.left + r.width, r.top + r.height) for r in regions), None)
+        if points or box:
+            prompts.append(Prompt(object_id, points, box))
+    background = tuple((x, y) for x, y in labels.background_points.tolist() if 0 <= x < size[1] and 0 <= y < size[0])
+    return Marks(_only(labels, drawn).mask(size), tuple(prompts), background)
+
+
+def _only(labels: DrawnLabels, shapes: list[Shape]) -> DrawnLabels:
+    return replace(labels, shapes=tuple(shapes))
 
 
 def _prompt(object_id: int, place: Sequence[float], size: Size) -> Prompt:

@@ -1,19 +1,23 @@
 """What SOURCE and --mask stand for: videos, each with its labels."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from vos.core.errors import VosError
+from vos.core.text import printable
 from vos.core.types import PathArg
-from vos.io.dataset import Clip, Dataset, is_dataset, labels_for
+from vos.io.dataset import Clip, Dataset, labels_for
+from vos.io.dataset.davis import is_davis
+from vos.io.dataset.loose import LooseLayout, Unclaimed, unique_names
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import fold, without_mask_word
+from vos.io.labels.names import listed, original, without_mask_word
+from vos.io.labels.read import stop
 from vos.io.labels.tree import sort_images
-from vos.io.output import recipe_of
-from vos.io.paths import VIDEO_SUFFIXES, require_input
+from vos.io.paths import require_input
 from vos.io.video import Video, find_videos, is_frame_folder, video_name
 
 Opened = tuple[Video, Mapping[int, ImageLabels]]
@@ -21,13 +25,13 @@ Opened = tuple[Video, Mapping[int, ImageLabels]]
 
 @dataclass(frozen=True)
 class Source:
-    """One sequence. Nothing of it is read until `open`, so a fault in it stops no other."""
+    """One sequence. Its frames are not read until `open`, so a fault in it stops no other."""
 
     name: str
     open: Callable[[], Opened]
     """The video, and its labels by frame position."""
     answers: bool = False
-    """Whether the labels are a data set's, where all but the first are answers and not to be looked at."""
+    """Whether it has a data set's labels, where all but the first are answers and not to be looked at."""
 
 
 def find_sources(
@@ -37,15 +41,47 @@ def find_sources(
     mask: PathArg | None = None,
     split: str | None = None,
     classes: Collection[str] | None = None,
+    no_mask: bool = False,
 ) -> list[Source]:
-    """The sequences of a video, a folder of videos or a data set. Only a data set has labels without `mask`."""
-    path, labels = Path(source), None if mask is None else Path(mask)
+    """Every sequence of a video, a folder or a data set. Without `mask`, each has the labels that lie there for it.
+
+    With `no_mask`, labels are read only as far as they say what is in `split`.
+    """
+    path, labels = Path(source).expanduser(), None if mask is None else Path(mask).expanduser()
     for given in filter(None, (path, labels)):
         require_input(given)
-    if split is not None or (labels is None and path.is_dir() and is_dataset(path)):
-        clips = Dataset(path, split, classes=classes).sequences
-        return [Source(clip.name, partial(_open_clip, clip, labels, classes), labels is None) for clip in clips]
-    return find_footage(path, Path(out), labels, classes)
+    if split is None and not (path.is_dir() and labels is None and (is_davis(path) or not no_mask)):
+        return find_footage(path, Path(out), labels, classes)
+    faults: list[VosError] = []
+    clips = Dataset(path, split, classes=classes).sequences if is_davis(path) else _clips(path, split, classes, faults)
+    if not clips or (split is None and not faults and not is_davis(path) and not any(c.find_labels() for c in clips)):
+        if split is not None:
+            raise faults[0] if faults else VosError(f"holds nothing in split '{split}'", "Choose another.", path=path)
+        return find_footage(path, Path(out))
+    sources = []
+    for clip in clips:
+        fault = None if no_mask or labels else next((fault for fault in faults if _concerns(fault, clip)), None)
+        answers = labels is None and (is_davis(path) or bool(fault or clip.find_labels()))
+        sources.append(Source(clip.name, partial(_open_clip, clip, labels, classes, fault), answers))
+    for fault in faults:
+        if not any(_concerns(fault, clip) for clip in clips):
+            _warn(f"Passed over {fault}")
+    return sources
+
+
+def _clips(path: Path, split: str | None, classes: Collection[str] | None, faults: list[VosError]) -> list[Clip]:
+    """A fault in a label file is noted. One in placing a clip's labels is raised when the clip is opened."""
+    clips = LooseLayout(path).clips(split, classes, faults.append, every_split=True)
+    return [replace(clip, on_fault=stop) for clip in clips]
+
+
+def _concerns(fault: VosError, clip: Clip) -> bool:
+    """Whether a label file that could not be read was meant for this sequence, to go by its name."""
+    file = Path(fault.path or "")
+    names = {without_mask_word(original(file.stem)), original(file.parent.name)}
+    return not isinstance(fault, Unclaimed) and bool(
+        names & {original(video_name(clip.source)), *(original(frame.stem) for frame in clip.frame_files)}
+    )
 
 
 def find_footage(
@@ -53,62 +89,45 @@ def find_footage(
 ) -> list[Source]:
     """The sequences of a video or a folder of videos, whatever other labels lie there."""
     if not path.is_dir() or is_frame_folder(path):
+        inner = [folder.name for folder in find_videos(path)[1:] if not _within(folder, labels)]
+        if inner:
+            _warn(f"{path} is a folder of frames, so its subfolders are passed over: {listed(inner)}.")
         return [Source(video_name(path), partial(_open, path, labels, classes))]
-    videos = _videos_under(path, out, labels)
-    if labels is not None and not labels.is_dir() and len(videos) > 1:
+    videos = [video for video in find_videos(path) if not _within(video, labels, path)]
+    if not videos:
+        raise VosError("holds no videos or frames", "Give a video file, or a folder of videos or images.", path=path)
+    shared = len(videos) > 1
+    if shared and labels is not None and labels.suffix.lower() in IMAGE_SUFFIXES:
         remedy = "Give --mask a folder with a mask, or a folder of masks, named after each video."
         raise VosError(f"holds {len(videos)} videos, but --mask is one file", remedy, path=path)
-    named = labels is not None and labels.is_dir() and (len(videos) > 1 or bool(_named(labels, video_name(videos[0]))))
-    return [Source(video_name(video), partial(_open, video, labels, classes, named=named)) for video in videos]
-
-
-def _videos_under(folder: Path, out: Path, labels: Path | None) -> list[Path]:
-    def is_masks(path: Path) -> bool:
-        written = path.parent == out.resolve() and bool(recipe_of(path))
-        given = labels is not None and path.is_relative_to(labels.resolve())
-        return path.is_dir() and (written or given)
-
-    videos = [path for path in find_videos(folder) if not is_masks(path.resolve())]
-    if not videos:
-        raise VosError("holds no videos or frames", "Give a video file, or a folder of videos or images.", path=folder)
-    owners: dict[str, Path] = {}
-    for video in videos:
-        if (twin := owners.setdefault(fold(video_name(video)), video)) != video:
-            raise VosError(f"has the same name as {twin}", "Rename one: results are named after videos.", path=video)
-    return videos
-
-
-def _named(folder: Path, name: str) -> list[Path]:
-    stems = {entry: fold(video_name(entry)) for entry in list_entries(folder)}
-    matching = [entry for entry, stem in stems.items() if fold(name) in (stem, without_mask_word(stem))]
-    return [entry for entry in matching if entry.suffix.lower() not in VIDEO_SUFFIXES]
-
-
-def _labels_named(folder: Path, name: str) -> Path:
-    found = _named(folder, name)
-    if len(found) != 1:
-        problem = f"holds {len(found) or 'no'} masks or folders named '{name}'"
-        raise VosError(problem, "Give each video one mask, or one folder of masks, of its name.", path=folder)
-    return found[0]
-
-
-def _open(path: Path, labels: Path | None, classes: Collection[str] | None, *, named: bool = False) -> Opened:
-    video = Video(path, files=_frames_among(labels, path) if labels and path.is_dir() else None)
-    if labels is None:
-        return video, {}
-    return video, labels_for(video, _labels_named(labels, video.name) if named else labels, classes=classes)
-
-
-def _frames_among(labels: Path, folder: Path) -> list[Path]:
-    """Masks are often saved beside their frames, and must not be taken for frames."""
-    if labels.samefile(folder):
-        return sort_images(folder, list_entries(folder))[0]
     return [
-        file for file in list_files(folder, IMAGE_SUFFIXES) if file.name != labels.name or not file.samefile(labels)
+        Source(name, partial(_open, video, labels, classes, shared)) for video, name in unique_names(videos).items()
     ]
 
 
-def _open_clip(clip: Clip, labels: Path | None, classes: Collection[str] | None) -> Opened:
-    if labels is None:
-        return clip.video, clip.labels
-    return clip.video, labels_for(clip.video, _labels_named(labels, clip.name), classes=classes)
+def _within(folder: Path, labels: Path | None, source: Path | None = None) -> bool:
+    """Whether these pictures came with the labels, as in an export."""
+    if labels is None or not folder.is_dir() or (source and source.resolve().is_relative_to(labels.resolve())):
+        return False
+    return folder.resolve().is_relative_to(labels.resolve())
+
+
+def _open(path: Path, labels: Path | None, classes: Collection[str] | None, shared: bool = False) -> Opened:
+    video = Video(path, files=_frames_among(labels, path) if path.is_dir() else None)
+    return video, labels_for(video, labels, classes=classes, shared=shared) if labels else {}
+
+
+def _frames_among(labels: Path | None, folder: Path) -> list[Path]:
+    """Masks are often saved beside their frames, and must not be taken for frames."""
+    files = sort_images(folder, list_entries(folder))[0] or list_files(folder, IMAGE_SUFFIXES)
+    return [file for file in files if not labels or file.name != labels.name or not file.samefile(labels)]
+
+
+def _open_clip(clip: Clip, labels: Path | None, classes: Collection[str] | None, fault: VosError | None) -> Opened:
+    if fault:
+        raise fault
+    return clip.video, labels_for(clip.video, labels, classes=classes, shared=True) if labels else clip.labels
+
+
+def _warn(message: str) -> None:
+    logging.getLogger("vos").warning("%s", printable(message))

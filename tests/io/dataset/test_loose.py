@@ -74,7 +74,9 @@ def test_one_mask_file(film, put, name, frame):
 
 
 def test_yolo_boxes_take_the_videos_size(film, put):
-    assert np.allclose(labels_for(Video(film("a.mp4")), put("first.txt", BOX))[0].boxes, [[4, 6, 12, 15]])
+    assert np.allclose(
+        labels_for(Video(film("a.mp4")), put("first.txt", BOX))[0].object_boxes((30, 40)).boxes, [[4, 6, 12, 15]]
+    )
 
 
 def test_frames_are_matched_by_name_and_not_by_position(put, tmp_path):

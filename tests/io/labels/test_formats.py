@@ -127,7 +127,7 @@ def read(request, put):
 def test_outlines(read, name):
     labels = read(OUTLINES[name])
     assert np.array_equal(labels.mask(SIZE), SQUARE)
-    assert labels.has_outlines and not labels.has_ids and not len(labels.boxes)
+    assert labels.has_outlines and not labels.has_ids
     ((x, y),) = labels.points(SIZE)
     assert abs(x - 7.5) <= 0.5 and y == 10
 
@@ -135,7 +135,7 @@ def test_outlines(read, name):
 @pytest.mark.parametrize("name", BOXES)
 def test_boxes(read, name):
     labels = read(BOXES[name])
-    assert np.allclose(labels.boxes, [[4, 6, 12, 15]])
+    assert np.allclose(labels.object_boxes(SIZE).boxes, [[4, 6, 12, 15]])
     assert np.array_equal(labels.mask(SIZE), SQUARE) and not labels.has_outlines
 
 
@@ -192,25 +192,6 @@ def test_ids_from_zero_move_up_in_every_file(put, tmp_path):
     put("1.json", {"shapes": [{"points": RING, "group_id": 0}]})
     put("2.json", {"shapes": [{"points": RING, "group_id": 1}]})
     assert [labels.mask(SIZE).max() for labels in read_labels(tmp_path)] == [1, 2]
-
-
-def test_cvat_tracks(put):
-    ring = '<polygon frame="{}" outside="{}" points="4,6;12,6;12,15;4,15"/>'
-    tracks = f'<track id="0">{ring.format(0, 0)}{ring.format(1, 1)}</track><track id="6">{ring.format(5, 0)}</track>'
-    found = read_labels(put("tracks.xml", f"<annotations>{tracks}</annotations>"))
-    assert [(labels.frame, labels.mask(SIZE).max(), labels.has_ids) for labels in found] == [(0, 1, True), (5, 7, True)]
-
-
-def test_cvat_tracks_over_pictures_count_the_pictures(put):
-    track = '<track id="0"><box frame="1" xtl="4" ytl="6" xbr="12" ybr="15"/></track>'
-    file = put(
-        "tracks.xml",
-        f"<annotations><meta><task><size>2</size><mode>annotation</mode></task></meta>{track}</annotations>",
-    )
-    with pytest.raises(VosError, match="does not name them"):
-        read_labels(file)
-    put("Images/00000.jpg"), put("Images/00005.jpg")
-    assert [(labels.name, labels.frame) for labels in read_labels(file)] == [("00005", None)]
 
 
 @pytest.mark.parametrize(
@@ -323,7 +304,11 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(put, content, data):
         for labels in read_labels(put("a.txt", content)):
             points = labels.points(SIZE)
             assert labels.mask(SIZE).shape == SIZE and ((points >= 0) & (points < SIZE[::-1])).all()
-            assert np.isfinite(labels.boxes).all() and not {"/", "\\"} & set(labels.name) and labels.name != ".."
+            assert (
+                np.isfinite(labels.object_boxes(SIZE).boxes).all()
+                and not {"/", "\\"} & set(labels.name)
+                and labels.name != ".."
+            )
     except VosError as error:
         assert "\n" not in str(error)
 

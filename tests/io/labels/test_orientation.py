@@ -111,7 +111,9 @@ def test_points_and_boxes_turn_too(put, photo, orientation):
     corners = np.concatenate([labels.points((40, 30)), labels.background_points]).astype(int)
     assert [corners.min(0).tolist(), (corners.max(0) + 1).tolist()] == ring(upright)[[0, 2]].tolist()
     document = coco({"a": STORED}) | {"annotations": [{"image_id": "a", "bbox": [31, 6, 7, 9]}]}
-    assert read_labels(put("set/a.json", document))[0].boxes.tolist() == [ring(upright)[[0, 2]].ravel().tolist()]
+    assert read_labels(put("set/a.json", document))[0].object_boxes((40, 30)).boxes.tolist() == [
+        ring(upright)[[0, 2]].ravel().tolist()
+    ]
 
 
 def test_turned_masks_are_scored_upright(put, photo, tmp_path):

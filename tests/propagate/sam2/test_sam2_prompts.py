@@ -8,8 +8,9 @@ import vos
 from vos.cli import main
 from vos.core.settings.job import JobSettings
 from vos.io.labels import read_labels
-from vos.io.labels.prompts import Prompt, read_marks
+from vos.io.labels.prompts import Prompt
 from vos.pipeline import prompting
+from vos.pipeline.prompting import read_marks
 
 FRUIT = {1: (50, 60), 2: (110, 50)}
 

@@ -10,6 +10,7 @@ from vos.core.errors import VosError
 from vos.io.dataset.frames import place_labels
 from vos.io.digest import digest_files
 from vos.io.labels.base import ImageLabels
+from vos.io.labels.names import video_name
 from vos.io.labels.read import OnFault, stop
 from vos.io.output import recipe_of
 
@@ -61,12 +62,7 @@ class Clip:
     @cached_property
     def labels(self) -> Mapping[int, ImageLabels]:
         """By position in `frame_names`, in rising order."""
-        return place_labels(
-            self.find_labels(),
-            self.frame_names,
-            self.source.stem if self.is_video_file else self.name,
-            self.on_fault,
-        )
+        return place_labels(self.find_labels(), self.frame_names, video_name(self.source), self.on_fault)
 
     def require_motion(self) -> None:
         """Refuse the few frames that `vos frames` saved, which would pass for a very jerky video."""

@@ -1,4 +1,4 @@
-"""Matches labels to the frames of a video."""
+"""Matches labels to the frames of a video: by the frame that they state, by their picture, or else by their name."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -8,59 +8,101 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
+from vos.io.dataset.owners import Owners
 from vos.io.digest import digest_files
-from vos.io.labels import ImageLabels, read_labels
+from vos.io.images import list_entries, list_files, read_image
+from vos.io.labels import ImageLabels, coco, read_labels, yolo
 from vos.io.labels.drawn import DrawnLabels
-from vos.io.labels.names import fold, frame_number, listed, subfolder
+from vos.io.labels.names import fold, frame_number, is_frame_name, listed, original, video_name, without_mask_word
 from vos.io.labels.read import OnFault, stop
+from vos.io.labels.tree import TEXT_SUFFIXES
 from vos.io.output import recipe_of
+from vos.io.paths import VIDEO_SUFFIXES
+from vos.vision.search import Match, find_frames
 
 if TYPE_CHECKING:
     from vos.io.video import Video
 
 
-def labels_for(video: "Video", path: PathArg, *, classes: Collection[str] | None = None) -> Mapping[int, ImageLabels]:
-    """The labels in a file or folder, by frame position. A lone picture that names no frame is the first frame.
+def labels_for(
+    video: "Video", path: PathArg, *, classes: Collection[str] | None = None, shared: bool = False
+) -> Mapping[int, ImageLabels]:
+    """One video's labels in a file or folder, by frame position. A lone picture that names no frame is the first.
 
-    Where they cover several videos, those in a folder or file of this video's name are taken.
+    `shared` says that the file or folder is for several videos, so that labels must carry this one's name.
     """
-    path = Path(path)
-    if path.is_dir():
-        path = own if (own := subfolder(path, video.name)).is_dir() else path
-    found = read_labels(path, classes=classes)
-    if own_labels := [labels for labels in found if fold(video.name) in video_hints(labels)]:
-        found = own_labels
-    else:
-        _refuse_other_videos(found, video)
-    first = found[0]
-    is_unnumbered = first.frame is None and frame_number(first.name, video.name) is None
-    if len(found) == 1 and is_unnumbered and positions(found, video.frame_names, video.name) == [None]:
-        placed = {0: first}
-    else:
-        placed = place_labels(found, video.frame_names, video.name)
+    found = _own(video, Path(path).expanduser().absolute(), classes, shared)
+    for labels, match in match_pictures(found, video, anywhere=True).items():
+        if match is None:
+            problem = f"'{labels.name}' was drawn on a picture that is no frame of '{video.name}'"
+            raise VosError(problem, "Give this video's labels, exported without crops or flips.", path=labels.image)
+        found[found.index(labels)] = replace(labels, frame=match.position)
+    is_numbered = frame_number(found[0].name, video.name) is not None or (
+        is_frame_name(name := found[0].name) and name[-5:] != "00000"
+    )
+    if len(found) == 1 and found[0].frame is None and found[0].name not in video.frame_names and not is_numbered:
+        found = [replace(found[0], frame=0)]
     # Fractions need a size, and a video file has no picture to take it from.
     return {
         position: replace(labels, size=video.size) if isinstance(labels, DrawnLabels) and labels.relative else labels
-        for position, labels in placed.items()
+        for position, labels in place_labels(found, video.frame_names, video.name).items()
     }
 
 
-def _refuse_other_videos(found: Sequence[ImageLabels], video: "Video") -> None:
-    """Every video has a frame 00000, but `vos frames` has noted which one it took these from."""
-    for folder in dict.fromkeys((labels.image or labels.source).parent for labels in found):
-        recipe = recipe_of(folder)
-        if recipe.get("command") == "frames" and recipe["video"] != digest_files(video.files):
-            remedy = f"Give the labels of '{video.name}'. If it is a copy of that video, give it the same name."
-            raise VosError(f"holds frames and labels of another video, '{folder.name}'", remedy, path=folder)
+def _own(video: "Video", path: Path, classes: Collection[str] | None, shared: bool) -> list[ImageLabels]:
+    name, entries = original(video.name), list_entries(path) if path.is_dir() else []
+    named = [
+        entry for entry in entries if without_mask_word(original(video_name(entry))) == name and _may_be_labels(entry)
+    ]
+    if len(named) == 1:  # Other videos' labels need not be read, and their faults stop nothing.
+        path, shared = named[0], False
+    found = read_labels(path, classes=classes)
+    own = video.path.absolute()
+    owners = Owners([own, *(file for file in list_files(own.parent, VIDEO_SUFFIXES) if file != own)], path)
+    if mine := [labels for labels in found if own in owners.named(labels)]:
+        return mine
+    videos = {labels.folders for labels in found if labels.frame is not None}
+    rival = next(filter(None, (owners.rival(labels, own) for labels in found)), None) if path.is_dir() else None
+    for folder in {(labels.image or labels.source).parent for labels in found}:
+        if taken_from := _taken_from(folder):  # `vos frames` has noted which video it was, however it is named now.
+            rival = folder.name if taken_from != digest_files(video.files) else None
+    if shared or rival or len(videos) > 1:
+        problem = (
+            f"holds labels of another video, '{rival}'" if rival else f"holds no labels named after '{video.name}'"
+        )
+        raise VosError(problem, f"Put this video's in a file or folder named '{video.name}'.", path=path)
+    return found
 
 
-def video_hints(labels: ImageLabels) -> list[str]:
-    """The names that the labels' video may have, the likeliest first."""
-    prefix = re.sub(r"[-_ ](frame[-_ ]?)?\d+$", "", fold(labels.name))
-    beside = [labels.image.parent.name] if labels.image else []
-    above = [folder.name for folder in labels.source.parents[:3]]
-    names = [*reversed(labels.folders), labels.name, prefix, labels.source.stem, *beside, *above]
-    return [fold(name) for name in names if not (name in (labels.name, prefix) and name.isdecimal())]
+def _may_be_labels(entry: Path) -> bool:
+    if entry.is_dir():
+        return not recipe_of(entry) and bool(list_files(entry, TEXT_SUFFIXES | {".png"}))
+    return entry.suffix.lower() not in VIDEO_SUFFIXES
+
+
+def _taken_from(folder: Path) -> str | None:
+    return recipe.get("video") if (recipe := recipe_of(folder)).get("command") == "frames" else None
+
+
+def match_pictures(found: Sequence[ImageLabels], video: "Video", *, anywhere: bool) -> dict[ImageLabels, Match | None]:
+    """The frame that each one's picture shows. Left out are those that state it, or whose picture is known to be it."""
+    folders = {labels.image.parent for labels in found if labels.image and labels.frame is None}
+    digests = {
+        folder: _taken_from(folder)
+        for folder in folders
+        if not folder.samefile(video.files[0].parent) or video.path.is_file()
+    }
+    own = digest_files(video.files) if any(digests.values()) else ""
+    pictures = {
+        one: one.image for one in found if one.image and one.frame is None and digests.get(one.image.parent, own) != own
+    }
+    if not pictures:
+        return {}
+    guesses = [at or 0 for at in _by_name(list(pictures), video.frame_names, video.name)]
+    matches = find_frames(
+        map(read_image, pictures.values()), guesses, video.read, len(video), video.size, anywhere=anywhere
+    )
+    return dict(zip(pictures, matches, strict=True))
 
 
 def place_labels(
@@ -68,36 +110,44 @@ def place_labels(
 ) -> dict[int, ImageLabels]:
     placed: dict[int, ImageLabels] = {}
     strays = []
-    for labels, position in zip(found, positions(found, frame_names, video), strict=True):
-        if position is None:
+    for labels, named in zip(found, _by_name(found, frame_names, video), strict=True):
+        position = named if labels.frame is None else labels.frame
+        if position is None or not 0 <= position < len(frame_names):
             strays.append(labels)
         elif (other := placed.setdefault(position, labels)) is not labels:
             problem = f"labels '{frame_names[position]}' of '{video}', and so does {other.source}"
             on_fault(VosError(problem, "Keep one of the two.", path=labels.source))
     if strays:
         problem = f"'{video}' has no frame named {listed(labels.name for labels in strays)}"
-        remedy = f"Add what is missing, or name labels after its frames, {frame_names[0]} to {frame_names[-1]}."
+        remedy = f"Export the pictures too, or name labels after its frames, {frame_names[0]} to {frame_names[-1]}."
         on_fault(VosError(problem, remedy, path=strays[0].source))
     return dict(sorted(placed.items()))
 
 
-def positions(found: Sequence[ImageLabels], frame_names: Sequence[str], video: str) -> list[int | None]:
-    """Each label's frame: the one that it states, or the one of the same name, or of the same number."""
-    if found and found[0].format == "COCO results" and all(labels.name.isdecimal() for labels in found):
-        numbers = [int(labels.name) for labels in found]
-        if max(numbers) == len(frame_names) and min(numbers) > 0:
-            return [number - 1 for number in numbers]
+def _by_name(found: Sequence[ImageLabels], frame_names: Sequence[str], video: str) -> list[int | None]:
+    """Each one's frame of the same name, or else of the same number."""
     exact = {name: position for position, name in enumerate(frame_names)}
-    if all(labels.frame is None and labels.name in exact for labels in found):
-        return [exact[labels.name] for labels in found]
-    loose = {fold(video): 0} | {fold(name): position for name, position in exact.items()}
-    numbered = {frame_number(name, video): position for name, position in exact.items()}
-    numbered.pop(None, None)
+    if all(labels.name in exact or labels.frame is not None for labels in found):
+        return [exact.get(labels.name) for labels in found]
+    loose = {original(video): 0} | {original(name): position for name, position in exact.items()}
+    numbered = {frame_number(name, video): at for name, at in exact.items()} | {None: None}
+    numbers = [frame_number(labels.name, video) for labels in found]
+    if _count_from_one(found, numbers, numbered.keys(), video):
+        numbered = dict(enumerate(range(len(frame_names)), 1))
+    names = (labels.name for labels in found)
+    return [exact.get(name, loose.get(original(name), numbered.get(n))) for name, n in zip(names, numbers, strict=True)]
 
-    def position_of(labels: ImageLabels) -> int | None:
-        if labels.frame is not None:
-            return labels.frame if 0 <= labels.frame < len(frame_names) else None
-        by_number = numbered.get(frame_number(labels.name, video))
-        return exact.get(labels.name, loose.get(fold(labels.name), by_number))
 
-    return [position_of(labels) for labels in found]
+def _count_from_one(
+    found: Sequence[ImageLabels], numbers: list[int | None], frames: Collection[int | None], video: str
+) -> bool:
+    """Ultralytics does, in `row7_1.txt`. COCO's image ids may, and must show it where frames are numbered from 0."""
+    if 0 in numbers or None in numbers:
+        return False
+    if all(labels.format == coco.RESULTS_NAME for labels in found):
+        if 0 in frames and set(numbers) <= set(frames):
+            problem = "has neither the first frame nor the last, so its image ids could count from 0 or from 1"
+            raise VosError(problem, "Give each a file_name such as 00000.jpg, or use MOT text.", path=found[0].source)
+        return not set(numbers) <= set(frames)
+    name = re.compile(rf"{re.escape(fold(video))}_[1-9]\d*")
+    return all(one.format == yolo.NAME and not one.image and name.fullmatch(fold(one.name)) for one in found)

@@ -1,6 +1,5 @@
 """Recognises a data set's layout and its splits."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,12 +7,16 @@ from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.davis import davis_clips, davis_splits, is_davis
-from vos.io.dataset.loose import LooseLayout
-from vos.io.labels.formats import TextReader
+from vos.io.dataset.loose import LooseLayout, is_predicted
+from vos.io.labels.formats import FORMATS, TextReader
 from vos.io.labels.names import fold, listed, source_of
 from vos.io.labels.read import OnFault, no_classes, stop
 from vos.io.labels.tree import scan
 from vos.io.paths import require_input
+
+
+class NoLabels(VosError):
+    """A data set or a split that has only footage."""
 
 
 class Dataset:
@@ -34,15 +37,19 @@ class Dataset:
     ) -> None:
         self.root = Path(root)
         require_input(self.root)
-        loose = None if is_davis(self.root) else _loose(root)
-        splits = loose.splits if loose else list_splits(root)
+        loose = None if is_davis(self.root) else LooseLayout(root)
+        splits = loose.splits.names if loose else list_splits(root)
         if split is None and len(splits) > 1:
             raise VosError("has several splits", f"Choose one with --split: {listed(splits)}.", path=root)
         self.is_davis = loose is None
         self.split = split if loose else split or next(iter(splits), None)
         self.sequences: list[Clip]
         if loose:
-            self.sequences = loose.clips(split, classes, on_fault)
+            clips = loose.clips(split, classes, on_fault)
+            self.sequences = [clip for clip in clips if clip.find_labels()]
+            if not self.sequences:
+                where = f" in split '{split}'" if split else ""
+                raise NoLabels(f"holds no labels that can be read{where}", f"Add {FORMATS}.", path=root)
             return
         if classes:
             raise no_classes(self.root)
@@ -57,14 +64,10 @@ class Dataset:
         return clip.name if self.is_davis or clip.is_video_file else source_of(clip.frame_names[position], clip.name)
 
 
-def _loose(root: PathArg) -> LooseLayout:
-    return LooseLayout(Path(os.path.abspath(root)))  # noqa: PTH100 (a link keeps its name)
-
-
 def list_splits(root: PathArg) -> list[str]:
     if is_davis(Path(root)):
         return [name for name in davis_splits(Path(root)) if "/" not in name]
-    return _loose(root).splits
+    return LooseLayout(root).splits.names
 
 
 def is_dataset(path: PathArg) -> bool:
@@ -73,16 +76,13 @@ def is_dataset(path: PathArg) -> bool:
     if not path.is_dir() or is_davis(path):
         return path.is_dir()
     tree = scan(path)
-    return bool(tree.videos or tree.pictures) and (bool(tree.masks) or _hold_labels(tree.texts))
-
-
-def _hold_labels(files: list[Path]) -> bool:
-    reader = TextReader()
-    for file in files:
+    has_footage, reader = bool(tree.videos or tree.pictures), TextReader()
+    for file in [] if tree.masks else tree.texts:
         try:
-            if any(labels.shapes for labels in reader.read(file) or ()):
+            found = [labels for labels in reader.read(file) or () if labels.shapes and not is_predicted(labels)]
+            if found and (has_footage or found[0].embedded):
                 return True
         except VosError:
-            if file.suffix.lower() != ".txt":  # So that the fault is shown, and the labels are not passed over.
+            if has_footage and file.suffix.lower() != ".txt":  # So that the fault is shown, and not passed over.
                 return True
-    return False
+    return has_footage and bool(tree.masks)

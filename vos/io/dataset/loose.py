@@ -1,166 +1,179 @@
 """Data sets with no fixed layout: labels anywhere under a folder, beside videos, frames or photos."""
 
+import logging
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from vos.core.errors import VosError
+from vos.core.types import PathArg
 from vos.io.dataset.clip import Clip
-from vos.io.dataset.frames import video_hints
-from vos.io.dataset.splits import choose_listed
-from vos.io.images import list_entries
-from vos.io.labels import ImageLabels, read_labels
-from vos.io.labels.drawn import DrawnLabels
-from vos.io.labels.formats import FORMATS
-from vos.io.labels.names import fold, frame_number, listed, video_name
+from vos.io.dataset.frames import match_pictures
+from vos.io.dataset.owners import Owners, video_hints
+from vos.io.dataset.splits import Splits
+from vos.io.images import image_size, list_entries
+from vos.io.labels import ImageLabels, coco, mot, read_labels
+from vos.io.labels.names import fold, frame_number, is_frame_name, listed, original, video_name
 from vos.io.labels.read import OnFault, read_tree
-from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
-
-_SPLIT = re.compile(r"(?:.*[-_])?(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_.][a-z.]+)?")
-_FOLDER_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_](?:images|labels|masks))?")
+from vos.io.labels.tree import Tree, scan, sort_images
 
 
-def split_named(name: str) -> str:
-    """`val` for `Validation` and `val2017`. Other names stay as they are."""
-    match = _FOLDER_SPLIT.fullmatch(fold(name))
-    return match[1] if match else fold(name)
+class Unclaimed(VosError):
+    """Labels that were read, and are for no picture or video here."""
 
 
 class LooseLayout:
-    """A split is a folder (`train/`, `labels/train/`), a label file (`train.json`) or a list (`train.txt`)."""
+    def __init__(self, root: PathArg) -> None:
+        self.root = Path(os.path.abspath(root))  # noqa: PTH100 (a link keeps its name)
+        self.tree = scan(self.root) if self.root.is_dir() else Tree()
+        self.splits = Splits(self.root, self.tree)
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.tree = scan(root) if root.is_dir() else Tree()
-        media = [*self.tree.videos, *(file for files in self.tree.pictures.values() for file in files)]
-        self._stems = {fold(file.stem) for file in media}
-        self._lists = {
-            split_named(file.stem): file
-            for file in self.tree.texts
-            if file.suffix.lower() == ".txt"
-            and _FOLDER_SPLIT.fullmatch(fold(file.stem))
-            and fold(file.stem) not in self._stems
-        }
-        files = [*self.tree.texts, *self.tree.masks, *self.tree.videos, *(f[0] for f in self.tree.pictures.values())]
-        self._folder_splits: dict[Path, set[str]] = {}
-        named = {name for file in files for name in self._names(file)} | set(self._lists)
-        self.splits: list[str] = [name for name in ("train", "val", "test") if name in named]
-        self._all_names = named
-
-    def clips(self, split: str | None, classes: Collection[str] | None, on_fault: OnFault) -> list[Clip]:
-        found = (
-            self._labels(split, classes, on_fault) if self.root.is_dir() else read_labels(self.root, classes=classes)
+    def clips(
+        self, split: str | None, classes: Collection[str] | None, on_fault: OnFault, *, every_split: bool = False
+    ) -> list[Clip]:
+        """Every sequence of the split, with or without labels."""
+        split = split and self.splits.require(split)
+        footage = [path for path in self.tree.sequences() if not split or self.splits.may_hold(split, path / "_")]
+        found = self._labels(split, classes, on_fault)
+        if not (split or every_split):  # What was set apart, say for testing, is not taken with the rest unasked.
+            apart = {labels for name in self.splits.names for labels in self.splits.choose(name, found, lambda _: None)}
+            found = [labels for labels in found if labels not in apart] or found
+        by_source = self._attach(
+            found, [path for path in footage if path.is_file() or path in self.tree.pictures], on_fault
         )
-        if not found:
-            where = f" in split '{split}'" if split else ""
-            raise VosError(f"holds no labels that can be read{where}", f"Add {FORMATS}.", path=self.root)
-        videos: dict[str, list[Path]] = defaultdict(list)
-        for video in self.tree.videos:
-            if split is None or not self._in_other(video, split_named(split)):
-                videos[fold(video.stem)].append(video)
-        by_source: dict[Path | None, list[ImageLabels]] = defaultdict(list)
-        for labels in found:
-            by_source[_source_of(labels, videos) or self._frames_of(labels)].append(labels)
-        every = [video for namesakes in videos.values() for video in namesakes]
-        if len(every) == 1 and list(by_source) == [None] and all(_may_be_frame(one, every[0].stem) for one in found):
-            by_source = {every[0]: found}  # With one video and no pictures, the labels' folder may have any name.
-        if lost := by_source.pop(None, None):
-            problem = f"labels pictures that were not found: {listed(labels.name for labels in lost)}"
-            remedy = "Put photos beside their labels or in `images`, and a video's labels in a folder of its name."
-            on_fault(VosError(problem, remedy, path=lost[0].source))
-        clips = [self._clip(source, labels, on_fault) for source, labels in by_source.items() if source]
-        uses = Counter(fold(clip.name) for clip in clips)
-        clips = [clip if uses[fold(clip.name)] == 1 else replace(clip, name=self._long_name(clip)) for clip in clips]
+        moved = {labels.image.parent for own in by_source.values() for labels in own if labels.image}
+        bare = [
+            path for path in footage if path not in moved and (not split or split in self.splits.of_file(path / "_"))
+        ]
+        names = unique_names([*by_source, *bare])
+        clips = [self._clip(name, source, by_source.get(source, []), on_fault) for source, name in names.items()]
         return sorted(clips, key=lambda clip: clip.name)
 
-    def _frames_of(self, labels: ImageLabels) -> Path | None:
-        hints = video_hints(labels) if labels.frame is not None else []
-        return next((f for hint in hints for f in self.tree.pictures if fold(video_name(f)) == hint), None)
-
     def _labels(self, split: str | None, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
-        texts = [file for file in self.tree.texts if file not in self._lists.values()]
-        if split is None:
-            found = read_tree(replace(self.tree, texts=texts), classes, on_fault)
-            # What was set apart, say for testing, is not taken with the rest unasked.
-            return [labels for labels in found if not self._names_of(labels) & set(self.splits)] or found
-        wanted = split_named(split)
-        if wanted not in self._all_names:
-            remedy = f"Use one of: {listed(self.splits)}." if self.splits else "Leave out --split."
-            raise VosError(f"has no split '{split}'", remedy, path=self.root)
-        own_list = next(
-            (file for file in texts if fold(file.name) == f"{wanted}.txt" and wanted not in self._stems), None
-        )
-        listing = self._lists.get(wanted, own_list)
+        if not self.root.is_dir():
+            return read_labels(self.root, classes=classes)
+        lists = {file for name in (*self.splits.names, split) for file in self.splits.lists.get(name or "", ())}
         texts, masks = (
-            [file for file in files if file != listing and (listing or not self._in_other(file, wanted))]
-            for files in (texts, self.tree.masks)
+            [file for file in files if file not in lists and (not split or self.splits.may_hold(split, file))]
+            for files in (self.tree.texts, self.tree.masks)
         )
         found = read_tree(replace(self.tree, texts=texts, masks=masks), classes, on_fault)
-        if listing is None:
-            # Where splits share one folder of pictures, those without a YOLO file here may be another split's.
-            found = [
-                labels
-                for labels in found
-                if not _is_implied(labels) or wanted in self._names(labels.image or self.root)
-            ]
-            return [labels for labels in found if wanted in self._names_of(labels)]
-        chosen = set(choose_listed(listing, self._stems.union(*map(_listed_as, found)), on_fault))
-        return [labels for labels in found if chosen & _listed_as(labels)]
+        predicted = {labels.source for labels in found if is_predicted(labels)}
+        found = [labels for labels in found if labels.source not in predicted]
+        return self.splits.choose(split, found, on_fault) if split else found
 
-    def _names(self, file: Path) -> set[str]:
-        """The splits that a file may belong to: its folders' names, and its own if it is not one picture's."""
-        if file.parent not in self._folder_splits:
-            inside = file.parent.is_relative_to(self.root)
-            self._folder_splits[file.parent] = set(
-                map(split_named, file.parent.relative_to(self.root).parts if inside else ())
+    def _attach(
+        self, found: list[ImageLabels], footage: list[Path], on_fault: OnFault
+    ) -> dict[Path, list[ImageLabels]]:
+        """Labels by the video file of which they are frames, or else by the folder of their pictures."""
+        owners, videos = Owners(footage, self.root), [path for path in footage if path.is_file()]
+        by_source: dict[Path, list[ImageLabels]] = defaultdict(list)
+        pictured: dict[tuple[Path, tuple[Path, ...]], list[ImageLabels]] = defaultdict(list)
+        lost = []
+        for labels in found:
+            named = owners.named(labels) if videos or not labels.image else []
+            named = [path for path in named if _may_be_frame(labels, video_name(path))]
+            if labels.image and not (named and labels.frame is not None):
+                pictured[labels.image.parent, tuple(filter(Path.is_file, named))].append(labels)
+            elif len(named) == 1:
+                by_source[named[0]].append(labels)
+            else:
+                lost.append(labels)
+        for (folder, hinted), group in pictured.items():
+            are_frames = all(is_frame_name(labels.name) for labels in group)
+            for source, labels in _as_frames(group, hinted or videos * are_frames, bool(hinted)) or [
+                (folder, one) for one in group
+            ]:
+                by_source[source].append(labels)
+        only = videos or footage
+        if len(only) == 1 and not by_source:  # With one video and no pictures, the labels' folder may have any name.
+            frames = [one for one in lost if _may_be_frame(one, video_name(only[0])) and not owners.rival(one, only[0])]
+            by_source, lost = ({only[0]: frames} if frames else {}), [one for one in lost if one not in frames]
+        placed = {labels.batch for own in by_source.values() for labels in own}
+        strays = {
+            one
+            for one in lost
+            if one.name == one.source.stem and not is_frame_name(one.name) and one.batch not in placed
+        }
+        if strays := strays if by_source or videos else set():
+            message = "%r: passed over %s, not named after a picture or video here. To use a mask, give it as --mask."
+            logging.getLogger("vos").warning(
+                message, str(self.root), listed(sorted(repr(one.source.name) for one in strays))
             )
-        stem = fold(file.stem)
-        if file.suffix.lower() not in TEXT_SUFFIXES or stem in self._stems:
-            return self._folder_splits[file.parent]
-        match = _SPLIT.fullmatch(stem) if file.suffix.lower() != ".txt" else None
-        return self._folder_splits[file.parent] | {match[1] if match else stem}
+        if lost := [labels for labels in lost if labels not in strays]:
+            on_fault(_not_found(lost, [path for path in footage if original(video_name(path)) in video_hints(lost[0])]))
+        return by_source
 
-    def _names_of(self, labels: ImageLabels) -> set[str]:
-        """A label file's own split outranks that of the folder in which its picture lies."""
-        own = self._names(labels.source)
-        return own if labels.image is None or own & set(self.splits) else own | self._names(labels.image)
-
-    def _in_other(self, file: Path, wanted: str) -> bool:
-        return wanted not in self._names(file) and wanted in self.splits and bool(self._names(file) & set(self.splits))
-
-    def _clip(self, source: Path, found: list[ImageLabels], on_fault: OnFault) -> Clip:
+    def _clip(self, name: str, source: Path, found: list[ImageLabels], on_fault: OnFault) -> Clip:
         if not source.is_dir():
-            return Clip(source.stem, source, partial(list, found), None, on_fault)
-        pictures = self.tree.pictures.get(source) or sort_images(source, list_entries(source))[0]
-        return Clip(video_name(source), source, partial(list, found), partial(list, pictures), on_fault)
-
-    def _long_name(self, clip: Clip) -> str:
-        return f"{clip.source.parent.name}-{clip.name}"
-
-
-def _listed_as(labels: ImageLabels) -> set[str]:
-    folder = (labels.image or labels.source).parent.name
-    return {
-        fold(name)
-        for name in (labels.name, f"{folder}/{labels.name}", folder, labels.source.stem, *labels.folders[-1:])
-    }
+            return Clip(name, source, partial(list, found), None, on_fault)
+        pictures, masks = (
+            (self.tree.pictures[source], [])
+            if source in self.tree.pictures
+            else sort_images(source, list_entries(source))
+        )
+        return Clip(name, source, partial(list, found), partial(list, pictures or masks), on_fault)
 
 
-def _source_of(labels: ImageLabels, videos: dict[str, list[Path]]) -> Path | None:
-    """The video file of which this is a frame, or else the folder in which its picture lies."""
-    for hint in video_hints(labels):
-        if hint in videos and _may_be_frame(labels, hint):
-            return max(videos[hint], key=lambda video: len(set(video.parents) & set(labels.source.parents)))
-    return labels.image and labels.image.parent
+def unique_names(paths: list[Path]) -> dict[Path, str]:
+    """Each sequence's name, with as much of its path as tells it from its namesakes: `day1-row7`, `row7-mov`."""
+    names = {path: video_name(path) for path in paths}
+    for depth in count():
+        uses, beside = Counter(map(fold, names.values())), Counter((p.parent, fold(name)) for p, name in names.items())
+        if not (clashing := [path for path in names if uses[fold(names[path])] > 1 and depth < len(path.parents)]):
+            break
+        for path in clashing:
+            if beside[path.parent, fold(names[path])] == 1:
+                names[path] = f"{path.parents[depth].name}-{names[path]}"
+            elif path.is_file() == all(p.is_file() for p in clashing if p.parent == path.parent):
+                names[path] += f"-{path.suffix[1:] or 'pictures'}"
+    return names
+
+
+def _as_frames(group: list[ImageLabels], videos: Collection[Path], anywhere: bool) -> list[tuple[Path, ImageLabels]]:
+    """Each one's video, if all of their pictures are different frames of these, at their own size."""
+    best: dict[ImageLabels, tuple[float, Path, int | None]] = {}
+    for path in videos:
+        from vos.io.video import Video
+
+        with suppress(VosError):  # Whoever reads a damaged one reports it.
+            video = Video(path)
+            fitting = [labels for labels in group if labels.image and image_size(labels.image) == video.size]
+            matches = match_pictures(fitting, video, anywhere=anywhere)
+            for labels in fitting:
+                distance, position = matches.get(labels, (0, labels.frame)) or (None, None)
+                if distance is not None and (labels not in best or distance < best[labels][0]):
+                    best[labels] = distance, path, position
+    if len({(path, labels.name if at is None else at) for labels, (_, path, at) in best.items()}) < len(group):
+        return []
+    return [(path, replace(labels, frame=at)) for labels, (_, path, at) in best.items()]
 
 
 def _may_be_frame(labels: ImageLabels, video: str) -> bool:
-    is_first = fold(labels.name) == fold(video) and labels.image is None
-    return labels.frame is not None or frame_number(labels.name, video) is not None or is_first
+    is_numbered = labels.frame is not None or frame_number(labels.name, video) is not None
+    return is_numbered or (is_frame_name(labels.name) if labels.image else original(labels.name) == original(video))
 
 
-def _is_implied(labels: ImageLabels) -> bool:
-    return isinstance(labels, DrawnLabels) and labels.implied
+def is_predicted(labels: ImageLabels) -> bool:
+    """Whether a detector or tracker wrote the file."""
+    is_truth = labels.source.name.lower().endswith("gt.txt")
+    is_found = labels.format == mot.NAME and not is_truth and any(s.id is None or s.score < 1 for s in labels.shapes)
+    return is_found or labels.format == coco.RESULTS_NAME
+
+
+def _not_found(lost: list[ImageLabels], namesakes: list[Path]) -> VosError:
+    problem = f"labels pictures that were not found: {listed(labels.name for labels in lost)}"
+    remedy = "Put photos beside their labels or in `images`, and a video's labels in a folder of its name."
+    if re.match(r"task-\d+-annotation-\d+-by-", lost[0].name):
+        problem = "is one of Label Studio's brush PNGs, which do not name their photos"
+        remedy = "Export the project as COCO, or save one mask a photo under the photo's name."
+    elif namesakes and not any(map(Path.is_dir, namesakes)):
+        problem = f"is named after {listed(namesakes)}, but its folders or frame names fit no one video"
+        remedy = "Keep labels in folders named as their video's are: labels/day1/row7 for videos/day1/row7.mp4."
+    return Unclaimed(problem, remedy, path=lost[0].source)

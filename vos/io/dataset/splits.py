@@ -1,16 +1,107 @@
-"""Split files: lists of the sequences or pictures that belong together."""
+"""Splits: which sequences or pictures belong together."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from vos.core.errors import VosError
+from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed
 from vos.io.labels.read import OnFault
 from vos.io.labels.text import read_text
+from vos.io.labels.tree import TEXT_SUFFIXES, Tree
+from vos.io.labels.yolo_settings import read_yaml
 
+USUAL = ("train", "val", "test")
+_SPLIT = re.compile(r"(?:autosplit_)?(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_](?:images|labels|masks))?")
+_FILE_SPLIT = re.compile(r"(?:.*[-_])?(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_.][a-z.]+)?")
 # DAVIS 2016 lists frames: /JPEGImages/480p/bear/00000.jpg /Annotations/480p/bear/00000.png
 _FRAME_LINE = re.compile(r"JPEGImages/(?:[^/]+/)??([^/]+)/[^/]+\.\w+(?:\s|$)", re.IGNORECASE)
+
+
+def split_named(name: str) -> str:
+    """`val` for `Validation` and `val2017`. Other names stay as they are."""
+    match = _SPLIT.fullmatch(fold(name))
+    return match[1] if match else fold(name)
+
+
+class Splits:
+    """A split is what a YOLO YAML file lists, or else a list (`val.txt`), or else the folders and files of its name."""
+
+    def __init__(self, root: Path, tree: Tree) -> None:
+        media = [*tree.videos, *(file for files in tree.pictures.values() for file in files)]
+        self._root, self._media, self._stems = root, media, {fold(file.stem) for file in media}
+        self._in_folder = cache(
+            lambda folder: {*map(split_named, folder.parts[len(root.parts) :])} if root in folder.parents else set()
+        )
+        lists = [file for file in tree.texts if file.suffix.lower() == ".txt" and fold(file.stem) not in self._stems]
+        self.lists: dict[str, list[Path]] = {}
+        for file in lists:
+            self.lists.setdefault(split_named(file.stem), []).append(file)
+        self.lists |= _stated(root)
+        self._all = {name for file in (*tree.texts, *tree.masks, *media) for name in self.of_file(file)} | {*self.lists}
+        self.names: list[str] = [name for name in USUAL if name in self._all]
+
+    def require(self, split: str) -> str:
+        if split_named(split) not in self._all:
+            remedy = f"Use one of: {listed(self.names)}." if self.names else "Leave out --split."
+            raise VosError(f"has no split '{split}'", remedy, path=self._root)
+        return split_named(split)
+
+    def of_file(self, file: Path) -> set[str]:
+        """The splits that a file may belong to: its folders' names, and its own if it is not one picture's."""
+        names, stem = self._in_folder(file.parent), fold(file.stem)
+        if file.suffix.lower() in TEXT_SUFFIXES - {".txt"} and stem not in self._stems:
+            return names | {match[1] if (match := _FILE_SPLIT.fullmatch(stem)) else stem}
+        return names
+
+    def may_hold(self, split: str, file: Path) -> bool:
+        """False for another split's file, which then need not be read."""
+        names = self.of_file(file)
+        return split in self.lists or split in names or split not in self.names or not names & {*self.names}
+
+    def choose(self, split: str, found: list[ImageLabels], on_fault: OnFault) -> list[ImageLabels]:
+        if split not in self.lists:
+            return [labels for labels in found if split in self._of_labels(labels)]
+        known = {name for file in self._media for name in _listed_as(file)}
+        names = {
+            one: {
+                *_listed_as(one.image or one.source.with_name(f"{one.name}._")),
+                fold(one.source.stem),
+                *map(fold, one.folders[-1:]),
+            }
+            for one in found
+        }
+        files = (place for place in self.lists[split] if place.is_file())
+        chosen = {name for file in files for name in choose_listed(file, known.union(*names.values()), on_fault)}
+        return [
+            one for one in found if chosen & names[one] or {*self.lists[split]} & {*(one.image or one.source).parents}
+        ]
+
+    def _of_labels(self, labels: ImageLabels) -> set[str]:
+        """A label file's own split outranks its picture's folder. A picture that has no file goes by its folder."""
+        own = set() if getattr(labels, "implied", False) else self.of_file(labels.source)
+        return own if labels.image is None or own & {*self.names} else own | self.of_file(labels.image)
+
+
+def _stated(root: Path) -> dict[str, list[Path]]:
+    """The folders and lists in a YOLO YAML file. Its paths are often another computer's, so their ends are tried."""
+    fields = {split_named(key): value for key, value in read_yaml(root).items()} if root.is_dir() else {}
+    stated: dict[str, list[Path]] = {}
+    for split in USUAL:
+        for entry in value if isinstance(value := fields.get(split) or [], list) else [value]:
+            parts = PurePosixPath(*(str(each).replace("\\", "/") for each in (fields.get("path") or "", entry))).parts
+            places = (root.joinpath(*parts[at:]) for at in range(len(parts)) if not {"/", ".."} & {*parts[at:]})
+            if place := next(filter(Path.exists, places), None):
+                stated.setdefault(split, []).append(place)
+    return stated
+
+
+def _listed_as(file: Path) -> list[str]:
+    """`day1/images/a`, `images/a`, `a`, and its folder."""
+    parts = fold(file.with_suffix("").as_posix()).split("/")[-6:]
+    return ["/".join(parts[at:]) for at in range(len(parts))] + parts[-2:-1]
 
 
 def read_split(path: Path) -> list[str]:
@@ -37,7 +128,6 @@ def choose_listed(path: Path, names: Iterable[str], on_fault: OnFault) -> list[s
 
 
 def _spellings(entry: str) -> list[str]:
-    """An entry may be a bare name, or the path of a picture or a video."""
-    path = PurePosixPath(entry)
-    stem = path.stem if re.fullmatch(r"\.[a-z]\w{1,3}", path.suffix.lower()) else None
-    return [entry, fold(entry), *([fold(f"{path.parent.name}/{stem}"), fold(stem)] if stem else [])]
+    """An entry may be a bare name, or the path of a picture or a video, of which the longest known end counts."""
+    is_file = re.fullmatch(r"\.[a-z]\w{1,3}", PurePosixPath(entry).suffix.lower())
+    return [entry, fold(entry), *(_listed_as(Path(entry))[: entry.count("/") + 1][:6] if is_file else [])]

@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Boxes, Mask
+from vos.io.labels.names import original
+from vos.io.masks.ids import Decoded
 from vos.io.turn import Turn
 from vos.vision.regions import measure_regions
+
+if TYPE_CHECKING:
+    from vos.io.labels.shapes import Shape
 
 Size = tuple[int, int]
 """(H, W)."""
@@ -45,16 +50,26 @@ class ImageLabels(ABC):
     """The folders in which the label file says that the picture lies."""
     frame: int | None = None
     """The position in a video, where the format states it."""
+    shapes: tuple["Shape", ...] = ()
+    """None in a mask file."""
+    classes: tuple[str, ...] = ()
+    """The names that the file declares, used or not."""
+    deliberate: bool = False
+    """Whether a person made this entry, so that if it is empty, the picture shows no fruit."""
     turn: Turn = field(default_factory=Turn)
     """What brings them onto the upright picture, if their tool ignored its EXIF orientation."""
 
     @abstractmethod
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
-        """Object ids for a picture of this size. `instances` splits a two-valued mask file into blobs."""
+        """Object ids for a picture of this size. `instances` splits a mask file of classes into blobs."""
 
     @abstractmethod
     def points(self, size: Size) -> Points:
         """One point inside each object."""
+
+    @abstractmethod
+    def decode(self, size: Size) -> Decoded:
+        """The mask, with its void pixels."""
 
     def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
         """Every object's id, box, class and score, whether it was outlined or not."""
@@ -73,9 +88,17 @@ class ImageLabels(ABC):
         return np.empty((0, 2), np.float32)
 
     @property
-    def boxes(self) -> NDArray[np.float32]:
-        """(N, 4) left, top, right, bottom of the objects that were labelled with only a box."""
-        return np.empty((0, 4), np.float32)
+    def is_blank(self) -> bool:
+        """Whether it is empty, and its tool would have written it even if nobody had looked."""
+        return not (self.shapes or self.deliberate)
+
+    @property
+    def batch(self) -> tuple[str, Path]:
+        """What one export shares: the format, and the file or, where each picture has its own, their folder."""
+        has_own_file = (
+            self.path or self.format in ("YOLO", "Pascal VOC") or original(self.source.stem) == original(self.name)
+        )
+        return self.format, self.source.parent if has_own_file else self.source
 
     @property
     def has_outlines(self) -> bool:

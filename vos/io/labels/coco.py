@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vos.io.labels.drawn import DrawnLabels, Tool, drawn_on, stated_size
-from vos.io.labels.runs import decode_columns
+from vos.io.labels.patch import decode_columns
 from vos.io.labels.shapes import Shape, as_name, coordinates, id_in, rectangle
 from vos.io.labels.text import parsing
 
@@ -36,9 +36,11 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
             key, category = as_name(annotation["image_id"]), as_name(annotation.get("category_id", ""))
             if key not in images:
                 raise ValueError(f"there is no image with id {key}")
-            object_id = id_in({**(annotation.get("attributes") or {}), **annotation})
-            score = float(annotation.get("score", 1))
-            shape = partial(Shape, label=classes.get(category, category), id=object_id, group=number, score=score)
+            fields = {**(annotation.get("attributes") or {}), **annotation}
+            shape = partial(Shape, label=classes.get(category, category), id=id_in(fields), group=str(number))
+            shape = partial(
+                shape, score=float(annotation.get("score", 1)), interpolated=fields.get("keyframe") is False
+            )
             outline = annotation.get("segmentation")
             if isinstance(outline, dict) and outline:
                 size = stated_size(*outline["size"])
@@ -51,6 +53,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
             else:
                 shapes[key] += _drawn(annotation, shape)
     picture = partial(drawn_on, source=source, format=NAME, classes=tuple(classes.values()), tool=_tool(document))
+    picture = partial(picture, deliberate="videos" in document)  # A tracking set labels every frame that it lists.
     return [picture(image["file_name"] or "", shapes=shapes[key], size=sizes[key]) for key, image in images.items()]
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
+from urllib.parse import unquote
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Mask
@@ -19,6 +19,7 @@ from vos.io.labels.names import fold
 from vos.io.labels.patch import Patch
 from vos.io.labels.shapes import Shape, whole
 from vos.io.labels.text import MAX_OBJECTS, parsing
+from vos.io.masks.ids import Decoded
 
 Tool = Literal["COCO Annotator", "Label Studio"]
 """Those that leave their mark in a file, and have their own way with EXIF orientation."""
@@ -26,13 +27,12 @@ Tool = Literal["COCO Annotator", "Label Studio"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DrawnLabels(ImageLabels):
-    shapes: tuple[Shape, ...] = ()
     size: Size | None = None
     """The size of the picture that they were drawn on, if known."""
     relative: bool = False
     """Whether coordinates are fractions of the picture's width and height."""
-    classes: tuple[str, ...] = ()
-    """The names that the file declares, used or not."""
+    embedded: bool = False
+    """Whether the label file holds a copy of the picture."""
     implied: bool = False
     """Whether the picture has no label file, and is taken to be empty as YOLO takes it."""
     tool: Tool | None = None
@@ -45,7 +45,7 @@ class DrawnLabels(ImageLabels):
     def objects(self) -> dict[int, list[Shape]]:
         """The parts of each object, by its id. Objects without one take the lowest numbers that are free."""
         parts: dict[object, list[Shape]] = {}
-        for shape in self.shapes:
+        for shape in sorted(self.shapes, key=lambda shape: shape.id is None):
             if shape.is_background:
                 continue
             key: object = shape
@@ -54,12 +54,16 @@ class DrawnLabels(ImageLabels):
             elif shape.kind == "point":
                 key = tuple(shape.xy[0].tolist())  # A point listed twice counts once.
             parts.setdefault(key, []).append(shape)
-        taken = {shapes[0].id for shapes in parts.values()}
+        taken = {shapes[0].id or shapes[0].group for shapes in parts.values()}
         free = (number for number in count(1) if number not in taken)
         objects: dict[int, list[Shape]] = {}
         for shapes in parts.values():
-            wanted = shapes[0].id
-            objects[next(free) if not wanted or wanted in objects else wanted] = shapes
+            wanted = shapes[0].id or shapes[0].group
+            objects[
+                wanted
+                if isinstance(wanted, int) and 0 < wanted <= MAX_OBJECTS and wanted not in objects
+                else next(free)
+            ] = shapes
         return dict(sorted(objects.items()))
 
     @property
@@ -73,15 +77,19 @@ class DrawnLabels(ImageLabels):
     @property
     def background_points(self) -> Points:
         found = [shape.xy for shape in self.shapes if shape.is_background and shape.kind == "point"]
-        return (
-            np.unique(self._placed(np.concatenate(found), pixels=True), axis=0) if found else super().background_points
-        )
+        xy = np.unique(np.concatenate([super().background_points, *found]), axis=0)
+        if self.relative and found:
+            if not (size := self.size or (self.image and image_size(self.image))):
+                problem = f"gives fractions of '{self.name}', which was not found"
+                raise VosError(problem, "Put the picture beside its labels, or in `images`.", path=self.source)
+            return xy * np.array(size[::-1], np.float32)
+        return xy if self.size is None else self.turn.points(xy, self.size, pixels=True)
 
-    @property
-    def boxes(self) -> NDArray[np.float32]:
-        only_boxes = [shapes for shapes in self.objects.values() if not _outlines(shapes)]
-        corners = [self._placed(s.xy, pixels=False) for shapes in only_boxes for s in shapes if s.kind == "box"]
-        return np.array([[*xy.min(0), *xy.max(0)] for xy in corners], np.float32).reshape(-1, 4)
+    def decode(self, size: Size) -> Decoded:
+        ignored = [replace(shape, label="", id=1) for shape in _outlines(self.shapes) if fold(shape.label) == "ignore"]
+        ids = self.mask(size)
+        void = (replace(self, shapes=tuple(ignored)).mask(size) > 0) & (ids == 0) if ignored else None
+        return Decoded(ids, void, numbered=False)
 
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
         canvas = self._canvas(size)
@@ -165,16 +173,6 @@ class DrawnLabels(ImageLabels):
             raise VosError(problem, "Use the pictures that were labelled, at their own size.", path=self.source)
         return canvas
 
-    def _placed(self, xy: Points, *, pixels: bool) -> Points:
-        """Coordinates as they were given, in the upright picture's pixels."""
-        if self.relative:
-            size = self.size or (self.image and image_size(self.image))
-            if not size:
-                problem = f"gives fractions of '{self.name}', which was not found"
-                raise VosError(problem, "Put the picture beside its labels, or in `images`.", path=self.source)
-            return xy * np.array(size[::-1], np.float32)
-        return xy if self.size is None else self.turn.points(xy, self.size, pixels=pixels)
-
 
 def _outlines(shapes: Iterable[Shape]) -> list[Shape]:
     return [shape for shape in shapes if shape.kind in ("polygon", "bitmap")]
@@ -184,6 +182,8 @@ def drawn_on(reference: str | None, source: Path, format: str, shapes: Iterable[
     """Labels for the picture at a path or address from any system; without one, for the label file's namesake."""
     if reference is None:
         reference = source.stem
+    elif "?d=" in reference:  # Label Studio's local storage
+        reference = unquote(reference.partition("?d=")[2])
     elif "://" in reference:
         reference = re.sub(r"[?#].*", "", reference)
     path = PureWindowsPath(reference.strip())

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from vos.io.labels import coco, cvat, labelme, mot, points_csv, points_json, via, yolo
+from vos.io.labels import coco, cvat, labelme, mot, points_csv, points_json, supervisely, via, voc, yolo
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.table import find_table
-from vos.io.labels.text import parse_json, parsing, read_text
+from vos.io.labels.text import parse_json, parse_xml, parsing, read_text
 from vos.io.labels.yolo_settings import settings_for
 
-FORMATS = "PNG masks, COCO, YOLO, MOT, LabelMe, VIA, CVAT XML, or points in JSON or in CSV under the header x,y"
+FORMATS = "PNG masks, COCO, YOLO, MOT, LabelMe, VIA, CVAT, Pascal VOC, Supervisely, or x,y points in CSV or JSON"
 
 
 class TextReader:
@@ -26,16 +26,17 @@ class TextReader:
         if start in ("{", "[") or suffix == ".json":
             with parsing(path, "JSON"):
                 document = parse_json(text)
-            for form in (coco, labelme, via, points_json):
+            for form in (coco, labelme, supervisely, via, points_json):
                 with parsing(path, form.NAME):
                     if isinstance(document, dict | list) and form.recognise(document):
                         return form.read(document, path)
             return None
         if start == "<" or suffix == ".xml":
             with parsing(path, "XML"):
-                root = cvat.parse_xml(text)
-            with parsing(path, cvat.NAME):
-                return cvat.read(root, path) if cvat.recognise(root) else None
+                root = parse_xml(text)
+            dialect = voc if voc.recognise(root) else cvat
+            with parsing(path, dialect.NAME):
+                return dialect.read(root, path) if dialect.recognise(root) else None
         with parsing(path, mot.NAME):
             if mot.recognise(text) and not find_table(text, mot.is_other_header):
                 return mot.read(text, path)

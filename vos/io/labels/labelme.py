@@ -1,22 +1,21 @@
 """LabelMe JSON, which AnyLabeling also writes. `group_id` is the object's id."""
 
 import base64
-import io
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from vos.io.images import MAX_PIXELS
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
-from vos.io.labels.patch import Patch
-from vos.io.labels.shapes import Kind, Shape, coordinates, ellipse, id_in, rectangle
-from vos.io.labels.text import parsing
+from vos.io.labels.patch import decode_png
+from vos.io.labels.shapes import Kind, Shape, coordinates, ellipse, id_in, rectangle, skip_shape
+from vos.io.labels.text import parse_json, parsing, read_text
 
 NAME = "LabelMe"
-_KINDS: dict[str, Kind] = {"polygon": "polygon", "line": "line", "linestrip": "line"}
+_PNG = b"\x89PNG"
+_KINDS: dict[str, Kind] = {"polygon": "polygon", "quadrilateral": "polygon", "line": "line", "linestrip": "line"}
 
 
 def recognise(document: Any) -> bool:
@@ -27,14 +26,30 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
     shapes = []
     for number, entry in enumerate(document["shapes"], 1):
         with parsing(source, NAME, f"shape {number}"):
-            shapes += _shapes(entry)
+            shapes += _shapes(entry, source)
     size = stated_size(document.get("imageheight"), document.get("imagewidth"))
-    return [drawn_on(document.get("imagepath") or None, source, NAME, shapes, size=size)]
+    more = {"size": size, "embedded": bool(document.get("imagedata")), "deliberate": not document["shapes"]}
+    return [drawn_on(document.get("imagepath") or None, source, NAME, shapes, **more)]
 
 
-def _shapes(entry: dict[str, Any]) -> list[Shape]:
+def unpack_picture(labels: DrawnLabels) -> Path:
+    """Save the embedded picture for as long as this process runs, in a folder named as the label file's is."""
+    with parsing(labels.source, NAME, "imageData"):
+        data = base64.b64decode(parse_json(read_text(labels.source))["imagedata"])
+    folder = Path(_scratch(labels.source.parent).name, labels.source.parent.name)
+    folder.mkdir(exist_ok=True)
+    (file := folder / f"{labels.source.stem}{'.png' if data.startswith(_PNG) else '.jpg'}").write_bytes(data)
+    return file
+
+
+@cache
+def _scratch(home: Path) -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="vos-")
+
+
+def _shapes(entry: dict[str, Any], source: Path) -> list[Shape]:
     shape = partial(Shape, label=str(entry.get("label") or ""), id=id_in(entry, ("group_id",)))
-    kind, xy = (entry.get("shape_type") or "polygon").strip().lower(), coordinates(entry["points"])
+    kind, xy = (entry.get("shape_type") or "polygon").strip().lower(), coordinates(entry.get("points") or [])
     if kind in _KINDS:
         return [shape(_KINDS[kind], xy)]
     if kind in ("rectangle", "rotation", "oriented_rectangle"):
@@ -46,15 +61,5 @@ def _shapes(entry: dict[str, Any]) -> list[Shape]:
         return [shape("point", point[None]) for point in xy]
     if kind == "mask":
         left, top = xy.min(0).astype(int).tolist()
-        return [shape("bitmap", coordinates([]), decode=partial(_decode, entry["mask"], top, left))]
-    raise ValueError(f"there is no shape type {kind!r}")
-
-
-def _decode(encoded: str, top: int, left: int) -> Patch:
-    try:
-        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            return Patch(top, left, np.asarray(image.convert("L")) > 0)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ValueError("a mask shape is garbled or too large") from error
+        return [shape("bitmap", coordinates([]), decode=partial(decode_png, entry["mask"], top, left))]
+    return skip_shape(kind, source)

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.runs import decode_columns
+from vos.io.labels.patch import decode_columns
 from vos.io.labels.shapes import Shape, coordinates, whole
 from vos.io.labels.text import number_lines, parsing, read_text
 
 NAME, MASKS_NAME = "MOT", "MOTS"
 _MASK_ROW = re.compile(r"^ *(\d+) +(\d+) +(\d+) +(\d+) +(\d+) +([0-o]+) *$", re.MULTILINE)
+_HEADER = re.compile(r"\w*frame\w*,\w*id,\w*(left|x|x1|xmin),\w*(top|y|y1|ymin),\w*(w|width),\w*(h|height)\b")
 _IGNORED = 10_000
 
 
@@ -28,10 +29,9 @@ def recognise(text: str) -> bool:
 
 
 def is_other_header(names: list[str]) -> bool:
-    """Whether a row names six columns or more, and not as MOT's."""
-    mot = r"\w*frame\w*,\w*id,\w*(left|x|x1|xmin),\w*(top|y|y1|ymin),\w*(w|width),\w*(h|height)\b"
-    is_header = len(names) > 5 and all(name[:1].isalpha() for name in names[:6]) and {"x", "y", "frame"} & set(names)
-    return bool(is_header) and not re.match(mot, ",".join(names))
+    """Whether a row names columns, and not as MOT's."""
+    is_header = len(names) > 2 and any(re.fullmatch(r"frame\w*|c?x(1|min)?", name) for name in names)
+    return is_header and not _HEADER.match(",".join(names))
 
 
 def read(text: str, source: Path) -> list[DrawnLabels]:
@@ -44,8 +44,7 @@ def read(text: str, source: Path) -> list[DrawnLabels]:
     for frame, shape in _masks(text, classes) if has_masks else _boxes(text, source, classes):
         frames.setdefault(frame, []).append(shape)
     start = min([1, *frames])
-    video = re.sub(r"[._-](gt|det)$", "", source.stem, flags=re.IGNORECASE)
-    picture = partial(drawn_on, source=source, format=MASKS_NAME if has_masks else NAME, folders=(video,))
+    picture = partial(drawn_on, source=source, format=MASKS_NAME if has_masks else NAME)
     return [picture(f"{at - start:05d}", shapes=frames[at], frame=at - start) for at in sorted(frames)]
 
 

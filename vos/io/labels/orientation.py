@@ -18,7 +18,6 @@ from vos.core.errors import VosError
 from vos.io.images import image_size, open_image
 from vos.io.labels.base import ImageLabels, Size
 from vos.io.labels.drawn import DrawnLabels
-from vos.io.labels.names import fold, without_mask_word
 from vos.io.turn import EXIF_TURNS, Turn
 
 
@@ -37,13 +36,13 @@ def orient(found: Sequence[ImageLabels]) -> list[ImageLabels]:
     proofs = {labels: _drawn_as_stored(labels, photo) for labels, photo in photos.items()}
     habits: dict[object, set[bool]] = defaultdict(set)
     for labels, proof in proofs.items():
-        habits[_batch(labels)] |= set() if proof is None else {proof}
+        habits[labels.batch] |= set() if proof is None else {proof}
 
     def oriented(labels: ImageLabels, photo: _Photo) -> ImageLabels:
         tool = labels.tool if isinstance(labels, DrawnLabels) else None
         if isinstance(labels, DrawnLabels) and tool == "Label Studio":
             return _unstretched(labels, photo)
-        habit = habits[_batch(labels)] if proofs[labels] is None else {proofs[labels]}
+        habit = habits[labels.batch] if proofs[labels] is None else {proofs[labels]}
         if len(habit) > 1:
             problem = f"'{labels.name}' has an EXIF orientation, which some labels here follow and some ignore"
             raise VosError(problem, "Keep each tool's labels in a file or folder of their own.", path=labels.source)
@@ -54,11 +53,6 @@ def orient(found: Sequence[ImageLabels]) -> list[ImageLabels]:
         return replace(labels, turn=photo.turn)
 
     return [oriented(labels, photos[labels]) if labels in photos else labels for labels in found]
-
-
-def _batch(labels: ImageLabels) -> tuple[str, Path]:
-    has_own_file = fold(without_mask_word(labels.source.stem)) == fold(labels.name)
-    return labels.format, labels.source.parent if has_own_file else labels.source
 
 
 def _turned_photo(labels: ImageLabels) -> _Photo | None:

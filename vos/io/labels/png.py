@@ -1,21 +1,36 @@
-"""Labels that are a mask file."""
+"""Labels that are a mask file, and the tables that make its values classes."""
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from vos.core.types import Mask
-from vos.io.labels.base import ImageLabels, Points, Size, inner_point
-from vos.io.masks import check_size, decode_mask, is_binary
+from vos.io.labels.base import ImageLabels, ObjectBoxes, Points, Size, inner_point
+from vos.io.labels.names import fold
+from vos.io.labels.text import read_text
+from vos.io.masks import check_size, decode_mask
 from vos.io.masks.ids import Decoded
+from vos.io.masks.palette import colour_ids, pack
+from vos.vision.blobs import split_blobs
+
+CLASS_TABLES = ("_classes.csv", "class_names.txt", "labelmap.txt")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MaskLabels(ImageLabels):
     format: str = "PNG masks"
+    deliberate: bool = True
     merged: bool = False
     """Whether all that is labelled is one object, as in DAVIS 2016."""
+    table: Mapping[int, str] = field(default_factory=dict)
+    """Class names by value. With them, the values are no objects."""
+    colours: Mapping[int, str] = field(default_factory=dict)
+    """The same for a colour file, by the colours' ids."""
+    only: frozenset[str] | None = None
+    """The folded names of the classes to keep."""
 
     @property
     def path(self) -> Path:
@@ -23,20 +38,34 @@ class MaskLabels(ImageLabels):
 
     @property
     def has_ids(self) -> bool:
-        return self.merged or not is_binary(self.source)
+        return self.merged or not self.decode().binary
 
-    def decode(self) -> Decoded:
-        """All that the file says, upright."""
+    @property
+    def is_blank(self) -> bool:
+        return not (self.deliberate or self.decode().ids.any())
+
+    def decode(self, size: Size | None = None) -> Decoded:
         decoded = decode_mask(self.source)
-        void = None if decoded.void is None else self.turn.picture(decoded.void)
-        return replace(decoded, ids=self.turn.picture(decoded.ids), void=void)
+        ids, void = self.turn.picture(decoded.ids), None if decoded.void is None else self.turn.picture(decoded.void)
+        check_size(ids, size or (len(ids), ids.shape[1]), self.source)
+        if self.only is not None:
+            ids = ids * np.isin(ids, [value for value, name in self._names(decoded).items() if fold(name) in self.only])
+        binary = not self.merged and (decoded.binary or bool(self.table))
+        return replace(decoded, ids=np.minimum(ids, 1) if self.merged else ids, void=void, binary=binary)
 
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
+        return self.decode(size).instances() if instances else self.decode(size).ids
+
+    def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
+        found = super().object_boxes(size, instances=instances)
+        if not self.table:
+            return found
         decoded = self.decode()
-        check_size(decoded.ids, size, self.source)
-        if instances:
-            return decoded.instances()
-        return (decoded.ids > 0).astype(np.uint8) if self.merged else decoded.ids
+        values = split_blobs(decoded.ids)[1] if instances else found.ids
+        return found._replace(classes=[self._names(decoded).get(value, str(value)) for value in values])
+
+    def _names(self, decoded: Decoded) -> Mapping[int, str]:
+        return self.table if decoded.numbered else self.colours or self.table
 
     def points(self, size: Size) -> Points:
         from scipy.ndimage import find_objects
@@ -48,3 +77,26 @@ class MaskLabels(ImageLabels):
             if box is not None
         ]
         return np.array(found, np.float32).reshape(-1, 2)
+
+
+def masks_of(folder: Path) -> MaskLabels:
+    """What a folder's masks share: Roboflow's, LabelMe's or CVAT's table of classes, in the folder or above it."""
+    tables = (home / name for home in (folder, folder.parent) for name in CLASS_TABLES)
+    file = next(filter(Path.is_file, tables), None)
+    is_listing = file is not None and file.name == "labelmap.txt"  # CVAT writes a mask for every picture.
+    shared = MaskLabels(name="", source=folder, deliberate=not is_listing)
+    if file is None or re.search("object|instance", fold(folder.name)):
+        return shared
+    rows = [
+        re.split(r"\s*[,;:\t]\s*", line.strip()) for line in read_text(file).splitlines() if line.strip()[:1] not in "#"
+    ]
+    table = (
+        {int(row[0]): row[-1] for row in rows if row[0].isdecimal()}
+        if file.suffix == ".csv"
+        else dict(enumerate(row[0] for row in rows))
+    )
+    painted = {
+        int(pack(np.array(row[1:4], int))): row[0] for row in rows if row[3:] and all(map(str.isdecimal, row[1:4]))
+    }
+    colours = dict(zip(colour_ids(list(painted)), painted.values(), strict=True))
+    return replace(shared, table=table, colours=colours, classes=tuple(table.values()))

@@ -1,8 +1,10 @@
 """Drawn shapes, and the pixels that they cover. Pixel (0, 0) is the square from (0, 0) to (1, 1), as in COCO."""
 
+import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vos.io.labels.base import Points, Size
 from vos.io.labels.names import fold
-from vos.io.labels.patch import Patch
-from vos.io.labels.runs import decode_columns
+from vos.io.labels.patch import Patch, decode_columns
 from vos.io.labels.text import MAX_COORDINATE, MAX_OBJECTS
 
 Kind = Literal["polygon", "bitmap", "box", "line", "point"]
@@ -33,10 +34,12 @@ class Shape:
     id: int | None = None
     """The user's id, which holds across frames."""
     group: object = None
-    """Joins the parts of an object that has no id."""
+    """Joins the parts of an object that has no id. If it is a number, the object takes that."""
     layer: int = 0
     radius: float = 0
     score: float = 1
+    interpolated: bool = False
+    """Whether the tool carried it over from another frame."""
     decode: Callable[[], Patch] | None = None
 
     def __post_init__(self) -> None:
@@ -90,6 +93,11 @@ def _stroke(xy: NDArray[Any], height: int, width: int) -> NDArray[np.bool_]:
     canvas = Image.new("1", (width, height))
     ImageDraw.Draw(canvas).line(xy.ravel().tolist(), fill=1, width=_LINE_WIDTH)
     return np.array(canvas)
+
+
+def skip_shape(kind: object, source: Path) -> list[Shape]:
+    logging.getLogger("vos").warning("%r: shapes of the type %r are left out.", str(source), kind)
+    return []
 
 
 def coordinates(values: ArrayLike) -> Points:

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
+
+from defusedxml.ElementTree import fromstring
 
 from vos.core.errors import VosError
 from vos.io.masks import MAX_ID
@@ -15,6 +18,7 @@ MAX_FILE_BYTES = 500_000_000
 MAX_OBJECTS = MAX_ID
 MAX_COORDINATE = 1_000_000
 _FENCE = re.compile(r"```+[\w ]*$", re.MULTILINE)  # Text copied from a chat or a README comes between these.
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, SyntaxError
 
 
 def read_text(path: Path) -> str:
@@ -33,20 +37,11 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def parsing(path: Path, format: str, place: str = "") -> Iterator[None]:
+def parsing(path: Path, format: str, place: str = "", also: type[Exception] = csv.Error) -> Iterator[None]:
     """Turn what goes wrong in taking a file apart into one message. `place` is where in the file."""
     try:
         yield
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-        SyntaxError,
-        csv.Error,
-    ) as error:
+    except (*_MALFORMED, also) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         problem = f"is not valid {format} ({place}{': ' if place else ''}{' '.join(cause.split())[:200]})"
         raise VosError(problem, "Mend it, or export it again from the labelling tool.", path=path) from error
@@ -62,6 +57,15 @@ def number_lines(text: str) -> Iterator[tuple[int, list[str]]]:
             # A comma is a decimal mark only where there are no decimal points and something else separates.
             decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
             yield number, line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
+
+
+def parse_xml(text: str) -> Element:
+    """Tags and attribute names come out in lower case, without a namespace. Entities are refused."""
+    root = fromstring(text.lstrip())
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+        element.attrib = {name.lower(): value.strip() for name, value in element.attrib.items()}
+    return root
 
 
 def parse_json(text: str) -> Any:

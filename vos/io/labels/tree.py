@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image, subfolders
+from vos.io.images import IMAGE_SUFFIXES, list_entries, open_image
 from vos.io.labels.names import PICTURE_FOLDERS, fold, subfolder, without_mask_word
-from vos.io.output import STATE, recipe_of
+from vos.io.output import RUN_MARKER, STATE, SequenceOutput
 from vos.io.paths import VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
-_FOUND = re.compile(r"(.*\.)?det\.txt", re.IGNORECASE)  # A detector's finds are never labels.
+_NO_LABELS = re.compile(r"(.*\.)?det\.txt|_classes\.csv", re.IGNORECASE)  # A detector's finds, and a table of classes.
+_PREVIEW = re.compile(r"(visuali[sz]ations?|[-_]viz)$", re.IGNORECASE)  # LabelMe's pictures with the labels drawn on.
 _LOSSLESS = frozenset({".png", ".bmp", ".tif", ".tiff"})
 
 
@@ -27,10 +28,22 @@ class Tree:
     """By folder."""
     masks: list[Path] = field(default_factory=list)
     texts: list[Path] = field(default_factory=list)
-    """Photos that cannot be read."""
+
+    def sequences(self) -> list[Path]:
+        """The videos, and the folders of pictures but for those above a video, or that hold frames taken from one."""
+        above, names = (
+            {folder for video in self.videos for folder in video.parents},
+            {fold(v.stem) for v in self.videos},
+        )
+        # Drawn frames are as flat as masks, and are told from them only by there being nothing else.
+        drawn = [] if self.videos or self.pictures else [mask.parent for mask in self.masks]
+        folders = dict.fromkeys([*self.pictures, *drawn])
+        return self.videos + [folder for folder in folders if folder not in above and fold(folder.name) not in names]
 
 
 def scan(root: Path) -> Tree:
+    """What vos wrote is left out, file by file. Only a folder of nothing but results stands for its masks."""
+    ours: dict[Path, Path] = {}
     tree, seen, folders = Tree(), set(), [root]
     while folders:
         folder = folders.pop()
@@ -40,32 +53,40 @@ def scan(root: Path) -> Tree:
         entries = list_entries(folder)
         inner = {entry: None for entry in entries if entry.is_dir()}
         folders += [entry for entry in reversed(inner) if _may_hold_labels(entry)]
-        files = [entry for entry in entries if entry not in inner]
+        ours |= {file: folder for state in folder.glob(f"{STATE}/[!.]*/") for file in _results(folder, state.name)}
+        files = [entry for entry in entries if entry not in inner and entry not in ours]
         tree.videos += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
         tree.texts += [
-            file for file in files if file.suffix.lower() in TEXT_SUFFIXES and not _FOUND.fullmatch(file.name)
+            file for file in files if file.suffix.lower() in TEXT_SUFFIXES and not _NO_LABELS.fullmatch(file.name)
         ]
         pictures, masks = sort_images(folder, files)
         tree.masks += masks
         if pictures:
             tree.pictures[folder] = pictures
-    if tree.videos or tree.pictures:  # With `--out` the footage's own folder, our masks would pass for its labels.
-        ours = {folder for folder in subfolders(root) if recipe_of(folder).get("command") not in (None, "frames")}
-        tree.masks = [mask for mask in tree.masks if mask.parent not in ours]
+    if not (tree.videos or tree.pictures):
+        tree.masks += [file for file, out in ours.items() if out == root and file.suffix == ".png" and file.exists()]
     return tree
+
+
+def _results(out: Path, sequence: str) -> list[Path]:
+    """The frames that we extracted are no results: they are there to be labelled."""
+    try:
+        record = SequenceOutput(out, sequence).read_record()
+    except VosError:  # The command that wrote it reports it.
+        return list((out / sequence).glob("*.png"))
+    return [out / name for name in record["files"] if record["recipe"].get("command") != "frames"]
 
 
 def _may_hold_labels(folder: Path) -> bool:
     if fold(folder.name) == "segmentationclass":  # Pascal VOC's, which repeats the instance masks without their ids.
         return not subfolder(folder.parent, "SegmentationObject").is_dir()
-    # Our results are no labels. The frames that we extracted are there to be labelled.
-    return all(b'"command": "frames"' in record.read_bytes() for record in folder.glob(f"{STATE}/*/record.json"))
+    return not (folder / RUN_MARKER).exists() and not _PREVIEW.search(folder.name)
 
 
 def sort_images(folder: Path, files: list[Path]) -> tuple[list[Path], list[Path]]:
     """The pictures and the masks among one folder's files. Files that are named alike are judged by a few of them."""
-    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
-    photos = {fold(file.stem) for file in images if file.suffix.lower() not in _LOSSLESS}
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES and not _PREVIEW.search(file.stem)]
+    photos = {fold(name) for file in images if file.suffix.lower() not in _LOSSLESS for name in (file.stem, file.name)}
     described = {fold(file.stem) for file in files if file.suffix.lower() in TEXT_SUFFIXES}
     masks = set()
     undecided: dict[str, list[Path]] = defaultdict(list)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.shapes import ID_KEYS, Shape, as_name, coordinates, ellipse, id_in, rectangle
+from vos.io.labels.shapes import ID_KEYS, Shape, as_name, coordinates, ellipse, id_in, rectangle, skip_shape
 from vos.io.labels.table import Table
 from vos.io.labels.text import parse_json, parsing
 
@@ -47,27 +47,27 @@ def read_table(table: Table, source: Path) -> list[DrawnLabels]:
 
 def _picture(name: str, regions: Iterable[Any], source: Path) -> DrawnLabels:
     with parsing(source, NAME, repr(name)):
-        return drawn_on(name or "", source, NAME, map(_shape, regions))
+        return drawn_on(name or "", source, NAME, [shape for region in regions for shape in _shapes(region, source)])
 
 
-def _shape(region: dict[str, Any]) -> Shape:
+def _shapes(region: dict[str, Any], source: Path) -> list[Shape]:
     at, attributes = region["shape_attributes"], region.get("region_attributes") or {}
     numbers = {key: value for key, value in attributes.items() if as_name(value).isdecimal()}
     shape = partial(Shape, label=_class(attributes), id=id_in(numbers, (*ID_KEYS, "id")))
     kind = str(at["name"]).strip().lower()
     if kind not in ("polygon", "polyline", "rect", "point", "circle", "ellipse"):
-        raise ValueError(f"there is no shape named {kind!r}")
+        return skip_shape(kind, source)
     if kind in ("polygon", "polyline"):  # People outline fruit with both tools.
         xy = coordinates(list(zip(at["all_points_x"], at["all_points_y"], strict=True)))
-        return shape("polygon" if len(xy) > 2 else "line", xy)
+        return [shape("polygon" if len(xy) > 2 else "line", xy)]
     if kind == "rect":
         corner, extent = coordinates([at["x"], at["y"], at["width"], at["height"]])
-        return shape("box", rectangle([corner, corner + extent]))
+        return [shape("box", rectangle([corner, corner + extent]))]
     centre = coordinates([at["cx"], at["cy"]])
     if kind == "point":
-        return shape("point", centre)
+        return [shape("point", centre)]
     radii = [at["r"]] * 2 if kind == "circle" else [at["rx"], at["ry"]]
-    return shape("polygon", ellipse(centre, radii, np.degrees(float(at.get("theta", 0)))))
+    return [shape("polygon", ellipse(centre, radii, np.degrees(float(at.get("theta", 0)))))]
 
 
 def _class(attributes: dict[str, Any]) -> str:

@@ -1,16 +1,17 @@
-"""The files that describe a YOLO data set: its class names, and what its lines hold."""
+"""The files that describe a YOLO data set: its class names, what its lines hold, and its splits."""
 
-from collections.abc import Iterator
+import re
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vos.core.errors import VosError
-from vos.io.labels.names import fold
+from vos.io.images import list_files
+from vos.io.labels.names import fold, listed
 from vos.io.labels.shapes import whole
 from vos.io.labels.text import parsing, read_text
 
-_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml", "data.yml")
+_DESCRIBES = re.compile(rb"^\W*(names|kpt_shape|nc|train)\W*:", re.IGNORECASE | re.MULTILINE)
 
 
 class Settings(NamedTuple):
@@ -19,46 +20,37 @@ class Settings(NamedTuple):
     """How many follow each box. 0 says that the lines are no poses."""
 
 
-def settings_for(folder: Path) -> Settings:
-    """The settings of a folder's labels. Each comes from the nearest file that has it."""
-    found = list(_nearby(folder.absolute()))
-    return Settings(
-        next((each.classes for each in found if each.classes), {}),
-        next((each.keypoint_numbers for each in found if each.keypoint_numbers is not None), None),
-    )
-
-
-def _nearby(labels: Path) -> Iterator[Settings]:
-    """Labels lie up to two folders below their settings, as in `labels/train`."""
-    for folder in [labels, *labels.parents[:2]]:
+def settings_for(labels: Path) -> Settings:
+    """The settings of a folder's labels, which lie up to three folders below them. The nearest class list wins."""
+    classes: dict[int, str] = {}
+    for folder in [labels.absolute(), *labels.absolute().parents[:3]]:
         with suppress(PermissionError):  # A folder above the labels may be closed to us.
-            present = {file.name.lower(): file for file in sorted(folder.iterdir())}
-            files = [present[name] for name in _FILES if name in present]
-            yield from map(_read, files)
-            if any(map(_is_yaml, files)):
-                return
+            for file in sorted(file for file in folder.iterdir() if file.name.lower() in ("classes.txt", "obj.names")):
+                classes = classes or dict(enumerate(filter(None, map(str.strip, read_text(file).splitlines()))))
+            if fields := read_yaml(folder):
+                with parsing(folder, "YOLO settings"):
+                    names = fields.get("names") or []
+                    names = names.split(",") if isinstance(names, str) else names  # typed without brackets
+                    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+                    classes = classes or {whole(key): name.strip() for key, name in pairs if isinstance(name, str)}
+                    if shape := fields.get("kpt_shape"):
+                        return Settings(classes, whole(shape[0]) * whole(shape[1]))
+                    return Settings(classes, 0 if fold(str(fields.get("task"))) in ("segment", "obb") else None)
+    return Settings(classes)
 
 
-def _is_yaml(file: Path) -> bool:
-    return file.suffix.lower() in (".yaml", ".yml")
+def read_yaml(folder: Path) -> dict[str, Any]:
+    """A data set's description: `data.yaml`, or else any YAML file that lists classes or splits."""
+    files = list_files(folder, {".yaml", ".yml"})
+    usual = [file for file in files if fold(file.stem) in ("data", "dataset")][:1]
+    fields: dict[str, Any] = {}
+    for file in (files := usual or [file for file in files if _DESCRIBES.search(file.read_bytes())]):
+        import yaml
 
-
-def _read(file: Path) -> Settings:
-    text = read_text(file)
-    if not _is_yaml(file):
-        return Settings(dict(enumerate(line.strip() for line in text.splitlines() if line.strip())))
-    import yaml
-
-    try:
-        with parsing(file, "YOLO settings"):
-            fields = {str(key).lower(): value for key, value in (yaml.safe_load(text) or {}).items()}
-            names = fields.get("names") or []
-            names = names.split(",") if isinstance(names, str) else names  # typed without brackets
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            classes = {whole(key): name.strip() for key, name in pairs if isinstance(name, str)}
-            if shape := fields.get("kpt_shape"):
-                return Settings(classes, whole(shape[0]) * whole(shape[1]))
-            return Settings(classes, 0 if fold(str(fields.get("task"))) in ("segment", "obb") else None)
-    except yaml.YAMLError as error:
-        problem = f"is not valid YAML ({' '.join(str(error).split())[:200]})"
-        raise VosError(problem, "Mend it, or remove it and list the names in classes.txt.", path=file) from error
+        with parsing(file, "YAML", also=yaml.YAMLError):
+            own = {str(key).lower(): value for key, value in (yaml.safe_load(read_text(file)) or {}).items()}
+        if any(fields.get(key, own[key]) != own[key] for key in own.keys() & {"names", "train", "val", "test"}):
+            problem = f"has YAML files that disagree on its classes or splits: {listed(each.name for each in files)}"
+            raise VosError(problem, "Name the one that you mean data.yaml.", path=folder)
+        fields |= own
+    return fields

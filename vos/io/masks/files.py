@@ -19,17 +19,12 @@ from vos.io.turn import EXIF_TURNS, Turn
 def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
     """Read a mask as (H, W) ids, with void as background.
 
-    A two-valued mask is object 1 or, with `instances`, one object a blob. `size` is the (H, W) that it must have.
+    With `instances`, a mask of one value or of classes has one object a blob. `size` is the (H, W) that it must have.
     """
     decoded = decode_mask(path)
     if size is not None:
         check_size(decoded.ids, size, path)
     return decoded.instances() if instances else decoded.ids
-
-
-def is_binary(path: PathArg) -> bool:
-    """Whether a mask only tells objects from background, so that its id says nothing of which object is which."""
-    return decode_mask(path).binary
 
 
 def check_size(mask: Mask, size: tuple[int, int], path: PathArg | None, *, of: str = "its frame") -> None:
@@ -44,6 +39,8 @@ def decode_mask(path: PathArg) -> ids.Decoded:
         data = Path(path).read_bytes()
         if plain := png.read_plain(data, MAX_PIXELS):
             values, palette = plain
+            if palette is None and b"iTXtconfidence" in data[:64]:  # In our own results, every value is an id.
+                return ids.Decoded(ids.as_ids(values))
             return ids.from_numbers(values) if palette is None else ids.from_indexed(values, palette)
         if png.is_deep_colour(data):
             raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")

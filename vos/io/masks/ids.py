@@ -1,4 +1,4 @@
-"""What a mask's pixel values mean. docs/evaluate.md states these rules for users."""
+"""What a mask's pixel values mean. docs/labels.md states these rules for users."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ from vos.core.errors import VosError
 from vos.core.types import Mask
 from vos.io.masks import soft
 from vos.io.masks.palette import MAX_ID, PALETTE, VOID, WHITE, colour_ids, pack, unpack
+from vos.vision.blobs import holds_classes, split_blobs
 
 Bytes = NDArray[np.uint8]
 
@@ -17,6 +18,7 @@ _GREY = 0x010101
 _DIMMEST_SOFT = 100
 """Nobody blurs a mask that is too dark to see, so grey values below this are always ids."""
 _PALETTE_GREYS = (0, 64, 128, 192)
+_MOTS_VOID = 10_000
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,17 @@ class Decoded:
     void: NDArray[np.bool_] | None = None
     """The pixels that the labeller left undecided, if there are any."""
     binary: bool = False
-    """Whether the file only tells objects from background."""
+    """Whether the file only tells classes, or objects from background."""
     numbered: bool = True
     """False where the ids are ours, made from colours or shapes, so that a gap among them means nothing."""
 
     def instances(self) -> Mask:
-        """The ids or, of a two-valued mask, one id a blob."""
-        if not self.binary:
+        """The ids or, where the values are classes and not objects, one id a blob."""
+        if not (self.binary or holds_classes(self.ids)):
             return self.ids
-        from scipy import ndimage  # slow to import, and scoring DAVIS never needs it
-
-        blobs, count = ndimage.label(self.ids, np.ones((3, 3)))
-        if count > MAX_ID:
-            raise VosError(f"a mask has {count:,} blobs, and the limit is {MAX_ID:,}", "Remove its speckles.")
+        blobs, values = split_blobs(self.ids)
+        if len(values) > MAX_ID:
+            raise VosError(f"a mask has {len(values):,} blobs, and the limit is {MAX_ID:,}", "Remove its speckles.")
         return as_ids(blobs)
 
 
@@ -106,6 +106,8 @@ def from_numbers(values: NDArray[Any]) -> Decoded:
     ids = as_ids(values)
     if top == MAX_ID and (((ids == 0) | (ids == top)).all() or soft.is_soft((ids >> 8) * np.int32(_GREY))):
         return two_valued(ids > top // 2)
+    if top == _MOTS_VOID and np.isin(ids[(ids > 0) & (ids < top)] // 1000, range(1, 9)).all():  # 1000 × class + object
+        return Decoded(ids * (ids < top), ids == top, numbered=False)
     return Decoded(ids)
 
 

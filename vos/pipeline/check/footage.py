@@ -1,7 +1,7 @@
 """Checks that every frame is there and can be decoded."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +11,10 @@ from PIL import Image, ImageOps
 
 from vos.core.errors import VosError
 from vos.core.types import Frame, Progress
+from vos.io.dataset.splits import USUAL, split_named
 from vos.io.images import image_size, open_image, read_image
 from vos.io.labels.base import Size
-from vos.io.labels.names import are_frames, frame_number, listed
+from vos.io.labels.names import frame_number, listed, source_of
 from vos.io.video import Video
 from vos.pipeline.check.report import CheckReport, counted
 
@@ -48,7 +49,9 @@ class Footage:
                 self._progress(video.name, position + 1, len(video))
         return seen
 
-    def folder(self, folder: Path, files: Sequence[Path], *, is_video: bool = False) -> dict[int, Seen]:
+    def folder(
+        self, folder: Path, files: Sequence[Path], *, is_video: bool = False, is_split: bool = False
+    ) -> dict[int, Seen]:
         """The pictures that can be read, by position. A video's frames must also be of one size, with no gaps."""
         seen = {}
         for position, file in enumerate(files):
@@ -59,7 +62,10 @@ class Footage:
             remedy = "Rename one of each pair: labels and results go by the name alone."
             self._report.add_fault(VosError(f"holds two pictures named {listed(twins)}", remedy, path=folder))
         if is_video or are_frames(file.stem for file in files):
-            self._as_video(folder, files, seen)
+            self._one_size(folder, files, seen)
+            # Splits are often drawn from a video's frames at random.
+            if is_video or not (is_split or {split_named(folder.name), split_named(folder.parent.name)} & {*USUAL}):
+                self._no_gaps(folder, files)
         return seen
 
     def picture(self, file: Path) -> Seen | None:
@@ -74,11 +80,13 @@ class Footage:
                 self._pictures[file] = Seen(image_size(file), _thumbnail(upright))
         return self._pictures[file]
 
-    def _as_video(self, folder: Path, files: Sequence[Path], seen: dict[int, Seen]) -> None:
+    def _one_size(self, folder: Path, files: Sequence[Path], seen: dict[int, Seen]) -> None:
         for (height, width), _ in Counter(picture.size for picture in seen.values()).most_common(1):
             if odd := [files[position].name for position, picture in seen.items() if picture.size != (height, width)]:
                 problem = f"has frames of {width}×{height}, but not {listed(odd)}"
                 self._report.add_fault(VosError(problem, "Give every frame of a video one size.", path=folder))
+
+    def _no_gaps(self, folder: Path, files: Sequence[Path]) -> None:
         numbers = [number for file in files if (number := frame_number(file.stem, folder.name)) is not None]
         if len(numbers) == len(files) > 2:
             steps = Counter(after - before for before, after in pairwise(numbers))
@@ -87,6 +95,11 @@ class Footage:
             missing = f"{folder}: frames are missing between {listed(gaps)}. Copy or extract them again."
             if gaps:  # Frames that were taken out to be labelled need not be evenly spaced.
                 (self._report.faults if step == 1 else self._report.warnings).append(missing)
+
+
+def are_frames(names: Iterable[str]) -> bool:
+    """Whether pictures are named as one video's frames are: `00005`, `frame_5`."""
+    return all(source_of(name, "") == "" for name in names)
 
 
 def _thumbnail(image: Image.Image) -> Frame:

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from vos.core.errors import VosError
+from vos.io.images import image_size
 from vos.io.labels.base import ImageLabels, Size
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import listed
-from vos.io.masks import read_mask
 from vos.pipeline.check.report import CheckReport, counted
 
 _KIND_NAMES = {"polygon": "outlines", "bitmap": "outlines", "box": "boxes", "line": "lines", "point": "points"}
@@ -27,16 +25,18 @@ class Objects:
         self._classes: Counter[str] = Counter()
         self._implied: list[str] = []
 
-    def add(self, labels: ImageLabels, size: Size | None) -> set[int] | None:
+    def add(self, labels: ImageLabels, size: Size | None, *, is_video: bool) -> set[int] | None:
         """Return the ids, or None if the labels are faulty. Without a size, what needs none is checked."""
         self._formats.add(labels.format)
         with self._report.catching():
             if isinstance(labels, DrawnLabels):
                 ids = self._drawn(labels, size or labels.size)
             else:
-                mask = labels.mask(size) if size else read_mask(labels.source)
-                ids = set(np.flatnonzero(np.bincount(mask[mask > 0])).tolist())
+                size = size or labels.turn.size(image_size(labels.source))
+                found = labels.object_boxes(size, instances=bool(labels.classes) or not is_video)
+                ids = set(found.ids)
                 self._kinds["outlines"] += len(ids)
+                self._classes.update(found.classes)
             self._counts.append(len(ids))
             return ids
         return None

@@ -6,15 +6,17 @@ from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import Clip, Dataset, is_dataset, list_splits
+from vos.io.dataset.davis import is_davis
+from vos.io.dataset.layouts import NoLabels
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels import read_labels
 from vos.io.labels.formats import FORMATS
-from vos.io.labels.names import are_frames, listed
+from vos.io.labels.names import listed
 from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
 from vos.io.output import RUN_MARKER
 from vos.io.paths import require_input
 from vos.io.video import Video
-from vos.pipeline.check.footage import Footage, Seen, describe_sizes
+from vos.pipeline.check.footage import Footage, Seen, are_frames, describe_sizes
 from vos.pipeline.check.leaks import Sample, check_leaks
 from vos.pipeline.check.objects import Objects, check_ids
 from vos.pipeline.check.report import CheckReport, counted
@@ -24,7 +26,7 @@ from vos.pipeline.check.report import CheckReport, counted
 def check(path: PathArg, *, split: str | None = None, progress: Progress = no_progress) -> CheckReport:
     """Read all of a video, picture, label file or data set. Faults are listed in the report, and not raised."""
     report = CheckReport(Path(path))
-    with report.catching():
+    with report.catching(), report.listening():
         _Checker(report, progress).path(Path(path), split)
     # Splits may overlap, and then find the same things.
     for lines in (report.contents, report.faults, report.warnings):
@@ -70,7 +72,7 @@ class _Checker:
         tracks: dict[Path, list[tuple[str, set[int]]]] = {}
         for done, labels in enumerate(found, 1):
             picture = labels.image and self.footage.picture(labels.image)
-            ids = objects.add(labels, picture.size if picture else None)
+            ids = objects.add(labels, picture.size if picture else None, is_video=not labels.image)
             if ids is not None and (labels.frame is not None or (not labels.image and labels.has_ids)):
                 tracks.setdefault(labels.source.parent.joinpath(*labels.folders), []).append((labels.name, ids))
             self.progress("Labels", done, len(found))
@@ -92,11 +94,17 @@ class _Checker:
         used: set[Path] = set()
         for split in splits or [None]:
             with self.report.catching():
-                dataset = Dataset(root, split, on_fault=self.report.add_fault)
+                try:
+                    dataset = Dataset(root, split, on_fault=self.report.add_fault)
+                except NoLabels:
+                    if len(splits) < 2 and self.report.ok:
+                        raise
+                    self.report.warnings += [f"{root}: split '{split}' has no labels."] * bool(split)
+                    continue
                 used |= {clip.source.resolve() for clip in dataset.sequences}
                 samples[split or ""] = self.split(dataset, f"split {split}" if split else "data set")
         check_leaks(self.report, samples)
-        if samples and not only and not dataset.is_davis:
+        if samples and not only and not is_davis(root):
             self.unused(root, [video for video in videos if video.resolve() not in used])
 
     def unused(self, root: Path, videos: list[Path]) -> None:
@@ -111,7 +119,7 @@ class _Checker:
         objects, samples, sizes = Objects(self.report), [], []
         for clip in dataset.sequences:
             with self.report.catching():
-                seen = self.clip(clip, objects, dataset.is_davis)
+                seen = self.clip(clip, objects, dataset)
                 sizes += [picture.size for picture in seen.values()]
                 samples += [
                     Sample(f"{clip.name}/{clip.frame_names[at]}", dataset.group(clip, at), seen[at].thumbnail)
@@ -127,18 +135,25 @@ class _Checker:
         self.report.contents.append(f"{title}: {held}; {objects.finish(f'{dataset.root}, {title}')}")
         return samples
 
-    def clip(self, clip: Clip, objects: Objects, is_davis: bool) -> dict[int, Seen]:
+    def clip(self, clip: Clip, objects: Objects, dataset: Dataset) -> dict[int, Seen]:
         if clip.is_video_file:
             seen = self.footage.video(clip.video, clip.labels)
         else:
-            seen = self.footage.folder(clip.source, clip.frame_files, is_video=is_davis)
+            seen = self.footage.folder(
+                clip.source, clip.frame_files, is_video=dataset.is_davis, is_split=bool(dataset.split)
+            )
         if not clip.labels:
             self.report.add_fault(VosError("has no labels", "Add at least its first frame's mask.", path=clip.source))
-        is_video = is_davis or clip.is_video_file or are_frames(clip.frame_names)
+        is_video = dataset.is_davis or clip.is_video_file or are_frames(clip.frame_names)
         frames = []
         for done, (position, labels) in enumerate(clip.labels.items(), 1):
-            ids = objects.add(labels, seen[position].size if position in seen else None)
-            if ids is not None and is_video and (labels.path or labels.has_ids):
+            ids = objects.add(labels, seen[position].size if position in seen else None, is_video=is_video)
+            if (
+                ids is not None
+                and is_video
+                and not (labels.path and labels.classes)
+                and (labels.path or labels.has_ids)
+            ):
                 frames.append((labels.name, ids))
             self.progress(f"{clip.name} labels", done, len(clip.labels))
         check_ids(self.report, clip.source, frames)

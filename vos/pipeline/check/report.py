@@ -1,5 +1,6 @@
 """What a check finds."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -36,6 +37,20 @@ class CheckReport:
             yield
         except VosError as fault:
             self.add_fault(fault)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """List what the readers warn of in the block, in place of logging it."""
+
+        def note(record: logging.LogRecord) -> bool:
+            self.warnings.append(record.getMessage())
+            return False
+
+        logging.getLogger("vos").addFilter(note)
+        try:
+            yield
+        finally:
+            logging.getLogger("vos").removeFilter(note)
 
     def __str__(self) -> str:
         lines = [str(self.path), *(f"  {line}" for line in self.contents)]
