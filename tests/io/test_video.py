@@ -251,6 +251,15 @@ def test_joined_transport_streams_are_one_video(tmp_path, codec, start):
     assert video.times == pytest.approx(np.arange(50) / 25)
 
 
+def test_no_frames_are_dropped_in_silence(tmp_path):
+    with pytest.raises(VosError, match="joined from videos of different kinds"):
+        Video(join(tmp_path / "day.ts", {}, {"mpegts_start_pid": "300"}))
+    path = encode(tmp_path / "clip.mxf")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(VosError, match="cut short"):
+        Video(path)
+
+
 def test_a_transport_stream_that_lost_packets_is_refused(tmp_path):
     path = encode(tmp_path / "clip.ts", "mpeg2")
     with av.open(path) as container:

@@ -80,9 +80,13 @@ def scan(path: Path) -> FileIndex:
         if not first:
             raise VosError("holds no frames", MEND, path=path)
         kind, codec = container.format.name.split(",")[0], stream.codec_context.codec.canonical_name
+        if kind == "mxf" and len(table) < (stream.duration or 0):  # It counts its frames.
+            flagged.append(len(table))
         for number in flagged:  # Where MPEG-TS files were joined, the packet just before the new keyframe is flagged.
             if kind != "mpegts" or not any(row.key for row in table[number + 1 : number + 3]):
                 raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
+        if kind == "mpegts" and container.streams.video[1:] and (table[-1].offset or 0) < 0.9 * container.size:
+            raise VosError("was joined from videos of different kinds", "Give each part on its own.", path=path)
         ordered = kind in ("mov", "matroska") or (kind == "avi" and codec == "mjpeg")
         numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
         trusted = bool(numbers) and numbers[0] == first[0].pts
