@@ -96,7 +96,7 @@ def botsort(data: Path, *, rival: Path, repeats: int = 3) -> None:
         given = pickle.dumps(([frame[..., ::-1].copy() for frame in frames], boxes, video.fps))
         ours, theirs = [], []
         for _ in range(repeats):
-            counter = vos.Counter(masks=False)
+            counter = vos.Counter()
             start, cpu = time.perf_counter(), time.process_time()
             for frame, seconds, detections in zip(frames, video.times, boxes, strict=True):
                 counter.step(frame, seconds, vos.Detections(*detections))

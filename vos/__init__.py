@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vos.core.errors import VosError as VosError
+    from vos.core.types import Detections as Detections
     from vos.core.types import Prediction as Prediction
     from vos.eval.compare import compare as compare
     from vos.eval.scoring import evaluate as evaluate
@@ -19,10 +20,14 @@ if TYPE_CHECKING:
     from vos.pipeline.pretraining import pretrain_encoder as pretrain_encoder
     from vos.pipeline.prompting import first_mask as first_mask
     from vos.pipeline.propagation import propagate_to as propagate_to
+    from vos.pipeline.report import write_report as write_report
+    from vos.pipeline.review import Review as Review
     from vos.pipeline.segmenting import segment_to as segment_to
     from vos.pipeline.training import train as train
     from vos.propagate.propagator import Propagator as Propagator
     from vos.segment.model import FrameModel as FrameModel
+    from vos.track.counter import Counter as Counter
+    from vos.track.tracks import Tracks as Tracks
 
 # Loaded on first use, so that `import vos` and scoring never pay for torch.
 _HOMES = {
@@ -30,6 +35,11 @@ _HOMES = {
     "segment_to": "vos.pipeline.segmenting",
     "train": "vos.pipeline.training",
     "Prediction": "vos.core.types",
+    "Counter": "vos.track.counter",
+    "Detections": "vos.core.types",
+    "Tracks": "vos.track.tracks",
+    "Review": "vos.pipeline.review",
+    "write_report": "vos.pipeline.report",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",
     "compare": "vos.eval.compare",

@@ -32,7 +32,7 @@ def test_contract_any_size_and_a_start_at_the_weighted_mean(fuser, size):
     fused = fuser(evidence(static, temporal))
     assert (fused.shape, fused.dtype) == (size, np.float32)
     assert 0 <= fused.min() <= fused.max() <= 1
-    assert np.array_equal(fused > 0.5, WeightedMean()(evidence(static, temporal)) > 0.5)
+    assert np.array_equal(fused > 0.5, 0.6 * static + 0.4 * temporal > 0.5)
 
 
 def test_larger_fruit_are_fused_at_the_width_that_was_learnt(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 import vos
 from vos.cli import main
+from vos.io.images import write_image
 from vos.io.synthetic import orchard_clip, write_orchard
 from vos.io.video import write_video
 from vos.nn.device import Compute
@@ -21,7 +22,7 @@ QUICK = {"pixels": 96 * 160, "overlay": False, "device": "cpu"}  # Only a CPU re
 class RedIsFruit:
     """A frame model with known answers, so that the counts test the pipeline alone."""
 
-    fruit_size = 16
+    fruit_size, run = 16, "model"
     description = SimpleNamespace(working_size=16)
 
     def __init__(self, *_, **__):
@@ -30,6 +31,9 @@ class RedIsFruit:
     def maps(self, frame, turn):
         red = frame[..., 0].astype(int) - frame[..., 2] > 90
         return FruitMaps(probability=np.where(red, 0.98, 0.02).astype(np.float32), fruit_size=self.fruit_size)
+
+    def detect(self, frame):
+        return self.maps(frame, turn=0).detections()
 
     def was_trained_on(self, frame):
         return True
@@ -126,6 +130,8 @@ def test_a_stored_frame_model_counts_drawn_fruit(tmp_path, monkeypatch):
     model = Path(__file__).parents[1] / "fixtures" / "segmenter-format-1"
     (result,) = vos.run_to(tmp_path / "data", tmp_path / "out", split="val", segmenter=model, **QUICK)
     assert {1, 2, 3} <= set(np.unique(masks_in(result.masks)[-1]))
+    truth = masks_in(next((tmp_path / "data").glob("Annotations/*/orchard-1")))
+    assert result.objects == len(np.unique(truth)) - 1
 
 
 def test_fusion_trains_on_sparse_labels_warns_of_seen_clips_and_runs(tmp_path, capsys):
@@ -167,3 +173,88 @@ def test_fusion_tracks_where_the_labels_are_close_and_refuses_those_too_far_apar
     label(17)
     vos.train_fusion(data, tmp_path / "run", segmenter="m", frames=10, steps=1, probes=1)
     assert seen == [0, 1, 2, 3]  # Frames 14 to 17, once for both passes.
+
+
+def disc(x, y):
+    rows, columns = np.indices(SIZE)
+    return np.hypot(columns - x, rows - y) < 9
+
+
+def test_fruit_that_the_user_marks_always_count_and_keep_their_ids(row, tmp_path):
+    """Black-and-white masks on the first and last frames, each also round something that the model does not see."""
+    for name, mask in {"00000": disc(80, 30) | disc(20, 70), "00017": disc(100, 80)}.items():
+        write_image(tmp_path / "marks" / f"{name}.png", np.dstack([mask * np.uint8(255)] * 3))
+    (result,) = vos.run_to(row, tmp_path / "out", segmenter="model", mask=tmp_path / "marks", **QUICK)
+    masks = masks_in(result.masks)
+    assert result.objects == 4
+    assert (masks[0, 30, 80], masks[0, 70, 20], masks[17, 30, 46]) == (1, 2, 1)
+    assert masks[17, 80, 100] in (3, 4)
+
+
+def test_a_frame_model_alone_counts_by_flow_and_a_stopped_run_ends_the_same(row, tmp_path, monkeypatch):
+    def stop(task, done, total):
+        if (task, done) in {("row", 8), ("row: masks and tables", 5)} - stopped:
+            stopped.add((task, done))
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(counting, "build_tracker", None)
+    (whole,) = vos.run_to(row, tmp_path / "whole", segmenter=RedIsFruit(), overlay=False)
+    monkeypatch.setattr(tracking, "CHECKPOINT_SECONDS", 0)
+    stopped = set()
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            vos.run_to(row, tmp_path / "out", segmenter="model", overlay=False, progress=stop)
+    monkeypatch.delattr(RedIsFruit, "maps")  # The tracking is done, and is not lost.
+    (result,) = vos.run_to(row, tmp_path / "out", segmenter="model", overlay=False)
+    masks = masks_in(result.masks)
+    assert result.objects == 2
+    assert (masks[1, 30, 78], masks[8, 30, 64], masks[17, 30, 46], masks[17, 60, 144]) == (1, 0, 1, 2)
+    assert np.array_equal(masks, masks_in(whole.masks))
+    assert result.table.read_text() == whole.table.read_text()
+    assert (tmp_path / "out" / "report.html").exists()
+
+
+@pytest.fixture
+def yolo(tmp_path):
+    """Two classes that move with `row`, and a weak false find."""
+    (folder := tmp_path / "found").mkdir()
+    (folder / "classes.txt").write_text("ripe\nfruit\n")
+    for time in range(18):
+        finds = (0, 80, 30, 0.9), (1, 120, 60, 0.8), (1, 60, 70, 0.8), (0, 150, 20, 0.1)
+        lines = (f"{kind} {(x - 2 * time) / 160} {y / 96} 0.1 0.125 {score}\n" for kind, x, y, score in finds)
+        (folder / f"{time:05d}.txt").write_text("".join(lines))
+    return folder
+
+
+def test_another_detectors_classes_are_counted_side_by_side(row, yolo, tmp_path, capsys):
+    assert main(["run", str(row), "--detections", str(yolo), "--out", str(tmp_path / "out"), "--every", "2"]) == 0
+    assert "3 distinct fruit (2 fruit, 1 ripe) in 9 frames" in capsys.readouterr().out
+    assert table(tmp_path / "out" / "summary.csv") == [
+        {"video": "row", "fruit": "3", "frames": "9", "class fruit": "2", "ripe": "1"}
+    ]
+    last = [each for each in table(tmp_path / "out" / "row.objects.csv") if each["class"] == "ripe"][-1]
+    assert [float(last[name]) for name in ("frame", "left", "top", "width", "height")] == [16, 40, 24, 16, 12]
+    assert vos.read_mask(tmp_path / "out" / "row" / "00016.png")[30, 48] == int(last["id"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [({"min_score": 0.05}, 4), ({"min_score": 0.85}, 1), ({"classes": "Ripe"}, 1), ({"direction": "backward"}, 3)],
+)
+def test_detections_by_score_and_class_with_tables_only(row, yolo, tmp_path, settings, count):
+    (result,) = vos.run_to(row, tmp_path / "out", detections=yolo, boxes_only=True, **settings)
+    assert (result.objects, result.overlay, result.masks.exists()) == (count, None, False)
+    assert {(each["first_frame"], each["last_frame"]) for each in table(result.table)} == {("0", "17")}
+
+
+def test_changed_detections_are_another_run_and_mistakes_are_named(row, yolo, tmp_path):
+    vos.run_to(row, tmp_path / "out", detections=yolo, boxes_only=True)
+    (yolo / "00003.txt").write_text("")
+    for values, problem in [
+        ({"detections": yolo, "boxes_only": True}, "different run"),
+        ({"detections": yolo, "classes": "pear"}, "has no class pear.*fruit, ripe"),
+        ({"detections": yolo, "segmenter": "model"}, "takes no frame model"),
+        ({}, "--segmenter"),
+    ]:
+        with pytest.raises(vos.VosError, match=problem):
+            vos.run_to(row, tmp_path / "out", **values)

@@ -8,11 +8,24 @@ import pytest
 import torch
 
 from vos.core.settings.propagate import PropagateSettings
+from vos.fuse.fusers import WeightedMean
 from vos.io.synthetic import orchard_clip
 from vos.propagate.propagator import build_tracker
+from vos.segment.instances import FruitMaps
+from vos.track.fused import FusedTracker
 
 REFINER = str(Path(__file__).parents[1] / "fixtures" / "refiner-format-1")
+
+
+class Undecided:
+    """A frame model with no opinion, so that a fused tracker has only its masks to go by."""
+
+    def maps(self, frame, turn):
+        return FruitMaps(probability=np.full(frame.shape[:2], 0.5, np.float32), fruit_size=16)
+
+
 TRACKERS = {
+    "fused": lambda: FusedTracker(TRACKERS["fast"](), Undecided(), WeightedMean()),
     "refined": lambda: build_tracker(PropagateSettings(encoder=REFINER, pixels=128 * 192)),
     "fast": lambda: build_tracker(PropagateSettings(pixels=128 * 192)),
     "accurate": lambda: build_tracker(PropagateSettings(preset="accurate", object_cells=4, pixels=128 * 192)),
@@ -92,3 +105,14 @@ def test_a_saved_state_goes_on_to_the_same_masks(tracker):
         again = tracker.step(frame)
         assert np.array_equal(again.mask, before.mask)
         assert again.confidence == before.confidence
+
+
+def test_a_restored_state_takes_a_correction(tracker):
+    tracker.step(FRAMES[0], only(MASKS[0], 7))
+    tracker.step(FRAMES[1])
+    state = tracker.state_dict()
+    tracker.reset()
+    tracker.load_state_dict(state)
+    assert set(tracker.correct(only(MASKS[1], 300)).confidence) == {7, 300}
+    prediction = tracker.step(FRAMES[2])
+    assert min(iou(prediction, 2, key) for key in (7, 300)) > 0.6

@@ -27,6 +27,8 @@ COMMANDS: tuple[str, ...] = (
     "segment",
     "fuse",
     "run",
+    "review",
+    "report",
     "check",
     "export",
 )

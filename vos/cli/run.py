@@ -18,8 +18,9 @@ def command(
     source: Path,
     /,
     *,
-    segmenter: Path,
     out: Path,
+    segmenter: Path | None = None,
+    detections: Path | None = None,
     fusion: Path | None = None,
     mask: Path | None = None,
     split: str | None = None,
@@ -36,6 +37,8 @@ def command(
         A video file, a folder of frames, a folder of videos or a data set.
     segmenter
         The run folder of `vos train`.
+    detections
+        Another detector's finds instead: MOT text, COCO results, or a folder of YOLO text or masks.
     out
         The folder for masks, tables and overlays.
     fusion
@@ -56,6 +59,7 @@ def command(
             source,
             out,
             segmenter=segmenter,
+            detections=detections,
             fusion=fusion,
             mask=mask,
             split=split,
@@ -67,5 +71,10 @@ def command(
         )
     for result in results:
         done = " (already done)" if result.skipped else ""
-        say(f"{result.name}: {result.objects} distinct fruit in {counted(result.frames, 'frame')}{done}.")
+        kinds = ", ".join(f"{count} {name}" for name, count in result.classes.items())
+        fruit = f"{result.objects} distinct fruit" + f" ({kinds})" * bool(kinds)
+        say(f"{result.name}: {fruit} in {counted(result.frames, 'frame')}{done}.")
+        if result.cuts:
+            frames = ", ".join(map(str, result.cuts))
+            say(f"{result.name}: {counted(len(result.cuts), 'cut')}, before frame {frames}.")
     say(f"Results are in {out}")

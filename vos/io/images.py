@@ -82,6 +82,15 @@ def read_image(path: PathArg) -> Frame:
         return np.array(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))
 
 
+def as_frame(frame: Frame) -> Frame:
+    """A caller's array or PIL image, checked."""
+    frame = np.ascontiguousarray(frame.convert("RGB") if isinstance(frame, Image.Image) else frame)
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
+        problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
+        raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
+    return frame
+
+
 def image_size(path: PathArg) -> tuple[int, int]:
     """The (H, W) that `read_image` would give."""
     with open_image(path) as image:

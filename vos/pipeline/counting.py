@@ -1,34 +1,48 @@
 """The job behind `vos run`: videos in; masks, tracks and a count of distinct fruit out."""
 
+import collections
 import csv
+import json
+import logging
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Fuser, Tracker
-from vos.core.settings.fuse import RunSettings
+from vos.core.settings.fuse import CountSettings, RunSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.fuse.fusers import NetworkFuser, WeightedMean
+from vos.io.atomic import write_text
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
-from vos.pipeline.census import RawMasks, take_census, write_tracks
-from vos.pipeline.fused import FusedTracker
-from vos.pipeline.job import Extras, SequenceResult, VideoJob, check_one_video
+from vos.pipeline.confirmation import write_counted
+from vos.pipeline.detecting import DetectionFiles
+from vos.pipeline.finishing import write_overlay
+from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
+from vos.pipeline.measuring import collect_views
 from vos.pipeline.planning import make_plan
+from vos.pipeline.raw_tracks import CounterSteps, RawTracks
+from vos.pipeline.report import update_report
+from vos.pipeline.review import apply_edits, withdraw_edits
 from vos.pipeline.sources import Source, find_sources
 from vos.pipeline.summary import summarising
-from vos.pipeline.tracking import track_video
+from vos.pipeline.tracking import Steps, take_steps
 from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
+from vos.propagate.schedule import Schedule
+from vos.report.tables import from_text
 from vos.segment.model import FrameModel
+from vos.track.counter import Counter
+from vos.track.fused import FusedTracker
 
 
 @takes_paths
@@ -36,7 +50,8 @@ def run_to(
     source: PathArg,
     out: PathArg,
     *,
-    segmenter: PathArg,
+    segmenter: PathArg | FrameModel | None = None,
+    detections: PathArg | None = None,
     fusion: PathArg | None = None,
     mask: PathArg | None = None,
     split: str | None = None,
@@ -49,62 +64,138 @@ def run_to(
 ) -> list[SequenceResult]:
     """Find, track and count the fruit in a video, a folder of videos or a data set. `.objects` is each one's count.
 
-    Without `fusion`, the weighted mean fuses. `values` are fields of `RunSettings`, such as `fruit_size=80`.
+        (result,) = vos.run_to("row7.mp4", "results", segmenter="runs/apples")
+
+    The fruit are found by the frame model `segmenter`, or are another detector's `detections`. `values` are fields of
+    `RunSettings`, such as `every=2`.
     """
     chosen, folder = RunSettings.load(config, settings, **values), Path(out)
     if no_mask and mask is not None:
         raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
-    sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
+    if detections is not None and (segmenter or fusion or mask or chosen.has_prompts):
+        raise VosError("--detections takes no frame model, fusion, mask, click or box", "Leave out one or the other.")
+    if detections is None and segmenter is None:
+        raise VosError("nothing says what the fruit look like", "Add --segmenter RUN or --detections FILE.")
+    if chosen.boxes_only:
+        chosen = chosen.model_copy(update={"overlay": False})
+    sources = find_sources(source, out=out, mask=mask, split=split, classes=None if detections else chosen.classes)
     check_one_video(source, sources, chosen, None)
-    model = FrameModel(segmenter, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
-    fuser = (
-        WeightedMean(chosen.weight)
-        if fusion is None
-        else NetworkFuser(fusion, model.compute, fruit_size=model.fruit_size)
-    )
-    recipe = chosen.model_dump(include={"weight", "min_frames", "fruit_size"})
-    recipe |= {"command": "run", "segmenter": digest_model(segmenter), "fusion": digest_model(fusion)}
-    job = _Count(chosen, recipe, folder, overwrite, build_tracker(chosen.tracker()), model, fuser, no_mask)
+    model = None if segmenter is None else _frame_model(segmenter, chosen)
+    files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
+    fuser: Fuser = WeightedMean(chosen.weight)
+    if model and fusion is not None:
+        fuser = NetworkFuser(fusion, model.compute, fruit_size=model.fruit_size)
+    recipe = chosen.model_dump(mode="json", include={*CountSettings.model_fields, "weight", "classes", "boxes_only"})
+    recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
+    recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
+    job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask or files is not None)
     with summarising(folder, [found.name for found in sources]):
-        return run_each(sources, job.run, progress)
+        results = run_each(sources, job.run, progress)
+    update_report(folder, progress=progress)
+    return results
+
+
+def _frame_model(segmenter: PathArg | FrameModel, settings: RunSettings) -> FrameModel:
+    if hasattr(segmenter, "detect") and settings.fruit_size is None:
+        return segmenter  # type: ignore[return-value]
+    run: Any = getattr(segmenter, "run", segmenter)
+    return FrameModel(run, device=settings.device, precision=settings.precision, fruit_size=settings.fruit_size)
 
 
 @dataclass(frozen=True)
 class _Count(VideoJob):
     settings: RunSettings
-    tracker: Tracker
-    model: FrameModel
+    model: FrameModel | None
+    detections: DetectionFiles | None
     fuser: Fuser
     no_mask: bool
+
+    @cached_property
+    def propagator(self) -> Tracker:
+        return build_tracker(self.settings.tracker())
 
     def table(self, output: SequenceOutput) -> Path:
         return self.out / f"{output.name}.tracks.csv"
 
+    def inputs(self, source: Source) -> list[Path]:
+        return self.detections.files(source.name) if self.detections else []
+
+    def files(self, output: SequenceOutput, masks: PredictionFolder) -> set[Path]:
+        return {output.table, self.table(output)} if self.settings.boxes_only else super().files(output, masks)
+
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
-        plan = make_plan(video, {} if self.no_mask else labels, self.settings, answers=source.answers)
+        # MOTChallenge gives a tracker no first frame.
+        is_truth = source.answers and any(found.source.name.lower().endswith("gt.txt") for found in labels.values())
+        plan = make_plan(video, {} if self.no_mask or is_truth else labels, self.settings, answers=source.answers)
         plan.check(video)
+        if self.detections:
+            self.detections.read(source.name, video)
         return replace(plan, from_start=True)
 
-    def track(
-        self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
-    ) -> Extras:
-        tracks = self.table(output)
-        # A finished run's raw masks are gone, and adding its overlay must not track the whole video again.
-        if masks.missing() or not tracks.exists():
-            given = plan.check(video)
-            raw, first_id = RawMasks(output.scratch / "raw", video.frame_names), max(given, default=0) + 1
-            tracker = FusedTracker(self.tracker, self.model, self.fuser, first_id=first_id, on_rename=raw.rename)
-            track_video(tracker, video, plan, raw, output.scratch, progress)
-            lives = take_census(raw, masks, min_frames=self.settings.min_frames, given=given, progress=progress)
-            write_tracks(tracks, lives)
-        moments = _counted_at(tracks)
-        return Extras(lambda index: f"{bisect_right(moments, index)} fruit counted", {"frames": len(video)})
+    def revise(self, output: SequenceOutput, video: Video) -> None:
+        for outcome in apply_edits(output, video):
+            if outcome.status == "lost":
+                logging.getLogger("vos").warning("%s", outcome.text)
+
+    def write(self, work: Work) -> dict[str, Any]:
+        _, video, _, masks, output, _ = work
+        table, noted = self.table(output), output.record.with_name("cuts.json")
+        withdraw_edits(output)
+        # A finished run's raw tracks are gone, and adding its overlay must not track the whole video again.
+        if not all(path.exists() for path in self.files(output, masks) - {output.overlay}):
+            self._count(work, noted)
+        self.revise(output, video.whole)
+        moments, classes = _read_tracks(table)
+        if self.settings.overlay and not output.overlay.exists():
+            _write_overlay(work, moments)
+        cuts = json.loads(noted.read_bytes()) if noted.exists() else []
+        summary = {"objects": len(moments), "review": [], "frames": len(video), "size": video.size, "cuts": cuts}
+        columns = ({"cuts before frames": " ".join(map(str, cuts))} if cuts else {}) | classes
+        return summary | {"source": str(video.path.resolve()), "classes": list(classes), "columns": columns}
+
+    def _count(self, work: Work, cuts: Path) -> None:
+        source, video, plan, _, output, progress = work
+        order = range(len(video))[:: -1 if self.settings.direction == "backward" else 1]
+        raw, given, chosen = RawTracks(output.scratch / "raw", video), plan.check(video), self.settings
+        counter: Counter | FusedTracker
+        if self.model and (plan.masks or self.recipe["propagation"]):
+            rules = chosen.model_dump(include={"min_score", "min_frames"}) | {"first_id": max(given, default=0) + 1}
+            times = [video.times[index] for index in order]
+            counter = FusedTracker(self.propagator, self.model, self.fuser, times=times, **rules)
+            steps: Steps = Schedule(counter, video, plan, output.scratch / "spool")
+        else:
+            counter = Counter(self.model, **chosen.model_dump(include=set(CountSettings.model_fields)))
+            found = self.detections.read(source.name, video.whole) if self.detections else None
+            steps = CounterSteps(counter, video, order, found)
+        take_steps(steps, video, raw, output.scratch, progress, keep=True)
+        write_text(
+            cuts, json.dumps(sorted(video.positions[max(order[at - 1 : at + 1])] for at in counter.tracker.cuts))
+        )
+        masks = not chosen.boxes_only
+        write_counted(work, raw, counter.tracker, self.table(output), order=order, kept=given, masks=masks)
 
 
-def _counted_at(tracks: Path) -> list[int]:
-    """The frames at which the count rises."""
+def _write_overlay(work: Work, moments: list[int]) -> None:
+    """With the running count. The report's fruit are measured on the way, which spares decoding the video again."""
+    positions, views = work.video.positions, collect_views(work.output, work.video.whole)
+    write_overlay(
+        work.output.overlay,
+        work.video,
+        work.masks,
+        ids=True,
+        caption=lambda index: f"{bisect_right(moments, positions[index])} fruit counted",
+        see=lambda index, frame, mask: views.see(positions[index], frame, mask),
+        progress=work.progress,
+    )
+    views.save()
+
+
+def _read_tracks(tracks: Path) -> tuple[list[int], dict[str, int]]:
+    """The frames at which the count rises, and the count of each class."""
     try:
         with tracks.open(encoding="utf-8", newline="") as file:
-            return sorted(int(row["counted_at_frame"] or 0) for row in csv.DictReader(file))
+            rows = list(csv.DictReader(file))
+        classes = collections.Counter(sorted(from_text(row["class"]) for row in rows if row.get("class")))
+        return sorted(int(row["counted_at_frame"] or 0) for row in rows), dict(classes)
     except (KeyError, ValueError) as error:
         raise VosError("is not as vos wrote it", "Move it away, and it is written again.", path=tracks) from error

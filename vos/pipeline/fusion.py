@@ -19,9 +19,9 @@ from vos.fuse.task import build_task, cut_crops
 from vos.io.dataset import Clip, Dataset
 from vos.io.digest import digest_model
 from vos.nn.device import Compute
-from vos.pipeline.fused import FusedTracker
 from vos.propagate.propagator import build_tracker
 from vos.segment.model import FrameModel
+from vos.track.fused import FusedTracker
 from vos.training import Summary, Task, fit
 
 LONGEST_PASS = 120
@@ -119,11 +119,11 @@ def _examples(
     stretches: Sequence[_Stretch], model: FrameModel, tracking: PropagateSettings, progress: Progress
 ) -> Iterator[tuple[Evidence, Mask]]:
     """What the fuser sees on the labelled frames. A stretch's passes go in step, to share the frame model's work."""
-    trackers = [FusedTracker(build_tracker(tracking), model, WeightedMean()) for _ in range(2)]
+    propagators = [build_tracker(tracking) for _ in range(2)]
     total, done = sum(len(stretch.frames) for stretch in stretches), count(1)
     for clip, frames, starts in stretches:
-        for tracker in trackers:
-            tracker.reset()
+        times = clip.video.times[frames.start : frames.stop]
+        trackers = [FusedTracker(each, model, WeightedMean(), times=times) for each in propagators]
         for step, (index, frame) in enumerate(zip(frames, clip.video.read(frames), strict=True)):
             truth = clip.labels[index].mask(clip.video.size, instances=True) if index in clip.labels else None
             maps = model.maps(frame, turn=step)

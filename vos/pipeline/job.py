@@ -1,10 +1,10 @@
 """What `vos propagate` and `vos run` do with each video: plan, claim, track, table, overlay."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vos.core.errors import VosError
 from vos.core.settings.frames import frames_recipe
@@ -17,7 +17,6 @@ from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.excerpt import chosen_labels, place_prompts, plan_within
-from vos.pipeline.finishing import write_overlay, write_table
 from vos.pipeline.planning import plan_recipe
 from vos.pipeline.sources import Source
 from vos.propagate.plan import Plan
@@ -37,15 +36,21 @@ class SequenceResult:
     """The names of the frames most worth correcting, worst first."""
     skipped: bool
     """Whether the same command had finished it before."""
+    classes: dict[str, int] = field(default_factory=dict)
+    """From `vos run`: the count of each class, if the detector has classes."""
+    cuts: list[int] = field(default_factory=list)
+    """From `vos run`: the frames that follow a cut."""
 
 
-@dataclass(frozen=True)
-class Extras:
-    """What a command adds to the results that all have."""
+class Work(NamedTuple):
+    """One video's job. `video` is the slice that --start, --end and --every choose; `plan` and `masks` go by it."""
 
-    caption: Callable[[int], str] | None = None
-    """The overlay's text for a frame's position."""
-    summary: dict[str, Any] = field(default_factory=dict)
+    source: Source
+    video: Video
+    plan: Plan
+    masks: PredictionFolder
+    output: SequenceOutput
+    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -61,13 +66,19 @@ class VideoJob(ABC):
         """A checked plan, by position in the whole video. Nothing has been written yet."""
 
     @abstractmethod
-    def track(
-        self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
-    ) -> Extras:
-        """Write those of `masks` that are missing, and the command's own table if it has one.
+    def write(self, work: Work) -> dict[str, Any]:
+        """Write the results that are missing. Returns the summary, with `objects` and `review`."""
 
-        `video` is the slice that --start, --end and --every choose, and `plan` and `masks` count its frames.
-        """
+    def inputs(self, source: Source) -> list[Path]:
+        """What else one video's results come from."""
+        return []
+
+    def files(self, output: SequenceOutput, masks: PredictionFolder) -> set[Path]:
+        return {*masks.paths, output.table, self.table(output), *[output.overlay] * self.settings.overlay}
+
+    def revise(self, output: SequenceOutput, video: Video) -> None:
+        """Bring finished results up to date with what the user has done since."""
+        return
 
     def table(self, output: SequenceOutput) -> Path:
         """The table that the result points to."""
@@ -83,18 +94,23 @@ class VideoJob(ABC):
         masks = PredictionFolder(output.folder, video.frame_names)
         table, overlay = self.table(output), output.overlay if self.settings.overlay else None
         recipe = self.recipe | _tracker_recipe(whole, self.settings) | plan_recipe(whole_plan) | frames_recipe(video)
-        files = {*masks.paths, output.table, table, *filter(None, [overlay])}
-        inputs = [*whole.files, *(found.source for found in labels.values())]
+        if others := self.inputs(source):
+            recipe["inputs"] = digest_files(others)
+        files, inputs = self.files(output, masks), [*whole.files, *others, *(found.source for found in labels.values())]
         with output.claim(recipe, files, inputs=inputs, overwrite=self.overwrite, defaults=self.settings.defaults()):
-            if not (skipped := output.finished):
-                extras = self.track(video, plan, masks, output, progress)
-                objects, review = write_table(output.table, video, masks, given=plan.masks, progress=progress)
-                if overlay and not overlay.exists():
-                    write_overlay(overlay, video, masks, ids=True, caption=extras.caption, progress=progress)
-                names = [video.frame_names[index] for index in review]
-                output.finish(extras.summary | {"objects": objects, "review": names})
+            if skipped := output.finished:
+                self.revise(output, whole)
+            else:
+                output.finish(self.write(Work(source, video, plan, masks, output, progress)))
         objects, names = output.summary["objects"], output.summary["review"]
-        return SequenceResult(output.name, output.folder, table, overlay, len(video), objects, names, skipped)
+        columns = output.summary.get("columns", {})
+        classes, cuts = (
+            {name: columns[name] for name in output.summary.get("classes", ())},
+            output.summary.get("cuts", []),
+        )
+        return SequenceResult(
+            output.name, output.folder, table, overlay, len(video), objects, names, skipped, classes, cuts
+        )
 
 
 def check_one_video(source: PathArg, sources: Sized, settings: JobSettings, remove: object) -> None:

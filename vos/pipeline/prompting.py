@@ -13,6 +13,7 @@ from vos.core.settings.base import Device
 from vos.core.settings.job import JobSettings
 from vos.core.types import Frame, Mask, PathArg
 from vos.io.digest import digest_model
+from vos.io.images import as_frame
 from vos.io.labels import ImageLabels
 from vos.io.labels.base import Size
 from vos.io.labels.drawn import DrawnLabels
@@ -21,7 +22,6 @@ from vos.io.labels.shapes import Shape
 from vos.io.masks.ids import as_ids
 from vos.io.video import Video
 from vos.nn.device import Compute
-from vos.propagate.propagator import as_frame
 from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.prompts import outline
 from vos.vision.regions import measure_regions

@@ -12,11 +12,10 @@ from vos.core.settings.job import JobSettings
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.labels import ImageLabels
-from vos.io.output import SequenceOutput
-from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
-from vos.pipeline.job import Extras, SequenceResult, VideoJob, check_one_video
+from vos.pipeline.finishing import write_overlay, write_table
+from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
 from vos.pipeline.planning import make_plan
 from vos.pipeline.sources import Source, find_sources
 from vos.pipeline.tracking import track_video
@@ -66,8 +65,10 @@ class _Propagation(VideoJob):
             raise VosError("shows no object", remedy, path=labels[min(labels)].source)
         return plan
 
-    def track(
-        self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
-    ) -> Extras:
+    def write(self, work: Work) -> dict[str, Any]:
+        _, video, plan, masks, output, progress = work
         track_video(self.tracker, video, plan, masks, output.scratch, progress)
-        return Extras()
+        objects, review = write_table(output.table, video, masks, given=plan.masks, progress=progress)
+        if self.settings.overlay and not output.overlay.exists():
+            write_overlay(output.overlay, video, masks, ids=True, progress=progress)
+        return {"objects": objects, "review": [video.frame_names[index] for index in review]}

@@ -113,7 +113,7 @@ class CountedVideo:
         return read_mask(path) if (path := self.tracked(self.mask_path(frame))).exists() else None
 
     def revise(self, edits: Sequence[Edit]) -> Revised:
-        return Revised(Replay(self.table, edits, self), self.tracks, self.record["recipe"].get("min_frames", 1))
+        return Revised(Replay(self.table, edits, self), self.tracks, self.record["recipe"].get("min_frames") or 1)
 
     def follows(self, edits: Sequence[Edit]) -> bool:
         """Whether the files already show these edits."""

@@ -48,7 +48,7 @@ def _table(out: Path, asked: Collection[str]) -> Table:
         [name, found.get("objects"), found.get("frames"), *map(found.get("columns", {}).get, extra)]
         for name, found in done.items()
     ]
-    return [*_COLUMNS, *extra], rows
+    return [*_COLUMNS, *(f"class {column}" if column in _COLUMNS else column for column in extra)], rows
 
 
 def _write(out: Path, table: Table, before: Table) -> None:

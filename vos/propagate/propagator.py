@@ -7,9 +7,6 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from PIL.Image import Image
-
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Tracker
@@ -17,6 +14,7 @@ from vos.core.settings.base import Device
 from vos.core.settings.job import Direction
 from vos.core.settings.propagate import Preset, PropagateSettings
 from vos.core.types import Frame, Mask, PathArg, Prediction
+from vos.io.images import as_frame
 from vos.io.masks import check_size
 from vos.io.masks.ids import as_ids
 from vos.io.video import Video
@@ -33,15 +31,6 @@ def build_tracker(settings: PropagateSettings) -> Tracker:
     from vos.propagate.sam2.tracker import Sam2Tracker
 
     return Sam2Tracker(settings)
-
-
-def as_frame(frame: Frame) -> Frame:
-    """A caller's array or PIL image, checked."""
-    frame = np.ascontiguousarray(frame.convert("RGB") if isinstance(frame, Image) else frame)
-    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-        problem = f"a frame is an array of {frame.dtype} with shape {frame.shape}"
-        raise VosError(problem, "Give uint8 RGB with shape (height, width, 3).")
-    return frame
 
 
 class Propagator:

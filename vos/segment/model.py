@@ -52,6 +52,7 @@ class FrameModel:
         self, run: PathArg, *, device: Device = "auto", precision: Precision = "auto", fruit_size: float | None = None
     ) -> None:
         settings = SegmentSettings.load(device=device, precision=precision, fruit_size=fruit_size)
+        self.run = run
         self.description = read_config(run, KIND, Description)
         self.fruit_size = settings.fruit_size or self.description.fruit_size
         self.compute = Compute.choose(settings.device, settings.precision)

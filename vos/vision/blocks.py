@@ -33,6 +33,8 @@ class Matches(NamedTuple):
     """(h, w): whether the block and its neighbours each found one shift alone. By chance, 1% do."""
     leaving: NDArray[np.bool_]
     """(h, w): whether the shift takes the block out of the picture."""
+    textured: float
+    """The share of the blocks that are not blank, in the picture that has more."""
 
 
 def describe(grey: NDArray[np.uint8]) -> Floats:
@@ -75,7 +77,8 @@ def match(first: Floats, second: Floats) -> Matches:
         nearest = chosen[anchors[np.hypot(x[:, None] - x[anchors], y[:, None] - y[anchors]).argmin(1)]]
         chosen = np.where(inside[block[:, 0], nearest], chosen, nearest)
     shifts = np.stack([dx[chosen], dy[chosen]], 1).astype(np.float32)
-    return Matches(shifts.reshape(places.shape), sure, ~inside[block[:, 0], chosen].reshape(sure.shape))
+    textured = max(float(np.mean(np.vecdot(each[y, x], each[y, x]) > 0.7)) for each in (first, second))
+    return Matches(shifts.reshape(places.shape), sure, ~inside[block[:, 0], chosen].reshape(sure.shape), textured)
 
 
 def worst_mismatch(first: Floats, second: Floats, flow: Floats) -> float:

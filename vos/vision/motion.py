@@ -18,6 +18,8 @@ FLOW_PIXELS = 480 * 854
 REACH = 0.1
 """The neighbourhood that gives the scene's motion, as a share of the frame's longer side."""
 MISMATCH, LEAST_OVERLAP = 0.5, 0.025
+LEAST_TEXTURE = 0.3
+"""With less of the picture textured, finding no match is no sign of a cut."""
 LEAST_SIDE = 64
 """DIS flow refuses or crashes on thinner pictures."""
 _LATTICE = np.indices((12, 12)).reshape(2, -1).T / 11
@@ -72,11 +74,14 @@ class Motion:
         self._scale, self._size = small / first.size, first.size
         self._flow = flow_finder().calc(first.grey, second.grey, None)
         self.overlap = 1.0
-        """The share of the first frame that was surely found in the second; 1 if there was no need to search."""
+        """The share of the texture that was surely found in the second frame; 1 if there was no need to search."""
+        self.is_cut = False
+        """Whether the frames have no more in common than unrelated pictures do. The flow then means nothing."""
         start, leaving = self._flow, None
         if worst_mismatch(first.blocks, second.blocks, start) > MISMATCH:
             matches = match(first.blocks, second.blocks)
-            self.overlap = float(matches.sure.mean())
+            self.overlap = float(matches.sure.mean() / max(matches.textured, LEAST_TEXTURE))
+            self.is_cut = self.overlap < LEAST_OVERLAP and matches.textured >= LEAST_TEXTURE
             shifts = matches.shifts * np.divide(small, first.blocks.shape[1::-1]).astype(np.float32)
             start, leaving = (
                 cv2.resize(grid, small, interpolation=cv2.INTER_NEAREST_EXACT)
@@ -87,11 +92,6 @@ class Motion:
         if leaving is not None:  # What leaves the picture has no match, and goes with its neighbours.
             cv2.copyTo(start, leaving, self._flow)
 
-    @property
-    def is_cut(self) -> bool:
-        """Whether the frames have no more in common than unrelated pictures do. The flow then means nothing."""
-        return self.overlap < LEAST_OVERLAP
-
     def at(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """The xy shift of each of (..., 2) xy points of the first frame."""
         places = (points.clip(0, self._size - 1) * self._scale).astype(int)
@@ -99,6 +99,15 @@ class Motion:
 
     def around(self, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
         """The shift of the scene round each of (K, 4) boxes, or of the picture's nearest part for one outside."""
+        return np.asarray(self._fit(boxes)[:, 0])
+
+    def camera(self) -> tuple[NDArray[np.float64], float]:
+        """The xy shift of the picture's middle, in picture widths and heights, and how much the scene grew."""
+        ((shift, along_x, along_y),) = self._fit(np.array([[0.0, 0.0, *self._size]]))
+        return shift / self._size, float(np.clip(1 + (along_x[0] + along_y[1]) / 2, 0.5, 2))
+
+    def _fit(self, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(K, 3, 2): the shift at each box's centre, and its change a pixel along x and along y."""
         reach = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True), REACH * self._size.max())
         centres = ((boxes[:, :2] + boxes[:, 2:]) / 2).clip(0, self._size)
         low, high = (centres - reach).clip(0), (centres + reach).clip(max=self._size)
@@ -113,7 +122,8 @@ class Motion:
             weighted = terms.mT * weights[:, None]
             affine = np.linalg.solve(weighted @ terms + np.diag([0, 0.01, 0.01]), weighted @ shifts)
             misfit = shifts - terms @ affine
-        return np.asarray(affine[:, 0] / self._scale)
+        affine[:, 1:] /= reach[:, None]
+        return np.asarray(affine / self._scale)
 
     def pull(self, *maps: NDArray[Any]) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
         """(H, W, C) maps of the second frame as the first would show them, and where that is in the picture."""

@@ -4,14 +4,26 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from vos.core.settings.base import Settings
 from vos.core.settings.job import JobSettings
 from vos.core.settings.propagate import Preset, PropagateSettings
-from vos.core.settings.training import Count, Positive, Share, TrainingSettings
+from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
 MEAN_WEIGHT = 0.4
 
 
-class RunSettings(JobSettings):
+class CountSettings(Settings):
+    """How detections become a count."""
+
+    min_score: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    """Weaker detections only continue a fruit's track. By default 0.5 for a frame model, and 0.25 for --detections."""
+    min_frames: Count | None = None
+    """Count a fruit once it has shown in this many frames. By default, once it has been detected for 0.15 seconds."""
+    detect_every: Weight | None = None
+    """Seconds between a frame model's looks; flow carries the fruit in between. By default 0.1; 0 is every frame."""
+
+
+class RunSettings(JobSettings, CountSettings):
     """How a video becomes tracked, counted fruit."""
 
     direction: Literal["forward", "backward"] = "forward"
@@ -22,10 +34,16 @@ class RunSettings(JobSettings):
     """As in `vos propagate`, but 0: new fruit may turn up anywhere."""
     weight: Share = MEAN_WEIGHT
     """Without a fusion network, propagation's weight in the mean. From 0.5 on, no new fruit can start."""
-    min_frames: Count = 5
-    """A fruit counts once it has been visible in this many frames."""
     fruit_size: Positive | None = None
     """A typical fruit's width in pixels, if it is far from that in the frame model's training pictures."""
+    boxes_only: bool = False
+    """Write only the tables, with no masks and no overlay."""
+
+    @property
+    def asks_for_propagation(self) -> bool:
+        """Whether the user chose anything that only propagation uses."""
+        chosen = self.model_fields_set & {*PropagateSettings.model_fields, "weight"}
+        return bool(chosen - {"device", "precision"})
 
     def tracker(self) -> PropagateSettings:
         return super().tracker().model_copy(update={"zoom": self.zoom})

@@ -1,0 +1,1 @@
+"""From detections, propagation and fusion to tracks and the count."""

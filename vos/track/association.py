@@ -1,0 +1,73 @@
+"""Which detection is which track: one assignment over one cost, a negative log likelihood."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from vos.core.types import Boxes
+from vos.track.track import Estimates
+from vos.vision.boxes import centres, moved, sides
+
+Costs = NDArray[np.float64]
+"""(tracks, detections)."""
+
+JITTER = 0.15
+"""How far a detection's centre strays from its fruit's, in fruit widths."""
+NEW_TRACK = 7.0
+"""The cost above which a detection is more likely another fruit."""
+SAME = 3.0
+"""The cost below which there is little doubt."""
+LOOKS = 6.0
+"""What the same template is worth."""
+NEIGHBOURS = 5
+FLOOR, GROW, SHRINK, CONTAIN, ALIKE = 0.8, 1.5, 0.5, 0.7, 0.3
+
+
+def associate(estimates: Estimates, boxes: Boxes, templates: NDArray[np.float32]) -> dict[int, int]:
+    """The row in `estimates` of each detection that continues a track. Corrects the estimates' boxes.
+
+    Flow may follow the leaves in front of a fruit. So the sure matches say how the fruit themselves moved, and every
+    track is tried both where flow puts it and where its nearest sure neighbours do.
+    """
+    if not len(estimates) or not len(boxes):
+        return {}
+    looks = LOOKS * (estimates["template"].astype(np.float32) @ templates.T - ALIKE).clip(0)
+    cost = place_costs(estimates, boxes) - looks
+    rows, columns = _assign(cost, SAME)
+    if follow_neighbours(estimates, rows, boxes[columns]):
+        cost = np.minimum(cost, place_costs(estimates, boxes) - looks)
+    rows, columns = _assign(cost, NEW_TRACK)
+    return dict(zip(columns.tolist(), rows.tolist(), strict=True))
+
+
+def follow_neighbours(estimates: Estimates, rows: NDArray[np.int64], boxes: Boxes) -> bool:
+    """Move each estimate as the nearest of `rows` moved, which are now at `boxes`. Too few of them move nothing."""
+    starts = centres(estimates["box"]) - estimates["shift"]
+    rows, boxes = rows[has_start := np.isfinite(starts[rows, 0])], boxes[has_start]
+    if len(rows) < 3:
+        return False
+    nearest = np.linalg.norm(starts[:, None] - starts[rows], axis=2).argsort(1)[:, :NEIGHBOURS]
+    shifts = np.median((centres(boxes) - starts[rows])[nearest], axis=1)
+    estimates["box"] = moved(estimates["box"], np.nan_to_num(shifts - estimates["shift"]))
+    return True
+
+
+def place_costs(estimates: Estimates, boxes: Boxes) -> Costs:
+    """The cost of each detection's place and size, given each track."""
+    expected, width, variance = (estimates[name][:, None] for name in ("box", "width", "variance"))
+    found, known = sides(boxes).clip(1), sides(expected).clip(1)
+    # A leaf that covers or uncovers part of a fruit moves its centre by up to half the change in size.
+    gap = (np.abs(centres(boxes) - centres(expected)) - CONTAIN * np.abs(found - known) / 2).clip(0)
+    # A track of slivers is still that of a whole fruit.
+    whole = np.maximum(width, FLOOR * np.median(width))
+    jitter = (JITTER * np.maximum(whole, found.max(1))) ** 2
+    variance = np.minimum(variance, whole**2) + jitter
+    place = 3 * np.log1p(np.vecdot(gap, gap) / (4 * variance)) + np.log(variance / jitter)  # Student's t.
+    reshaping = np.abs(np.log(found) - np.log(known)).sum(2) / 2
+    return np.asarray(place + SHRINK * reshaping + GROW * np.log(found.max(1) / whole).clip(0))
+
+
+def _assign(cost: Costs, limit: float) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    rows, columns = linear_sum_assignment(np.minimum(cost, limit))
+    kept = cost[rows, columns] < limit
+    return rows[kept], columns[kept]

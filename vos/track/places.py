@@ -1,0 +1,96 @@
+"""Place memory: keyframes that say which fruit were where, for when the camera comes back."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from vos.track.track import Estimates, carry, from_bytes
+from vos.vision.motion import FrameFeatures, Motion
+
+SPACING = 0.2
+"""Between keyframes, in pictures of travel."""
+REACH = 1.5 * SPACING
+"""A keyframe is consulted when the camera comes this near, and tracks are followed this far outside the picture."""
+INTERVAL = 1.0
+"""The most seconds between keyframes."""
+RECENT = 6
+"""How many of the latest keyframes are searched when the camera is lost."""
+RECOGNISED = 0.08
+"""The overlap with a keyframe that then shows it to be the same place."""
+MOST_KEYFRAMES = 1500
+"""About 80 MB, and 300 picture widths of row."""
+REGISTRATION = 0.015
+"""The error of a place taken from a keyframe, as a share of the picture's longer side."""
+
+
+@dataclass
+class Keyframe:
+    jpeg: bytes
+    estimates: bytes
+    pose: list[float]
+    shot: int
+    seconds: float
+    consulted: bool = True
+    """Whether the tracker has taken what it knows since the camera last came near."""
+
+
+@dataclass
+class Places:
+    """The camera's pose by dead reckoning, and the keyframes along its way."""
+
+    keyframes: list[Keyframe]
+    pose: list[float]
+    """Its travel in x and y, in picture widths and heights, and the logarithm of its zoom."""
+    shot: int = 0
+    """The frame after the latest cut. Poses of different shots cannot be compared."""
+
+    def advance(self, motion: Motion) -> tuple[float, float]:
+        """Follow the camera. Returns how many pictures it travelled, and the factor by which the scene grew."""
+        shift, zoom = motion.camera()
+        self.pose = np.add(self.pose, [*-shift, math.log(zoom)]).tolist()
+        return math.hypot(*shift), zoom
+
+    def remember(self, picture: FrameFeatures, seconds: float, estimates: Estimates, *, now: bool = False) -> None:
+        """Keep this view as a keyframe if one is due, or `now`."""
+        is_due = now or all(self._gap(k) > SPACING or abs(seconds - k.seconds) > INTERVAL for k in self.keyframes[-1:])
+        if is_due and len(estimates):
+            # The new keyframe has all that the consulted ones knew of this place.
+            older, recent = self.keyframes[-MOST_KEYFRAMES:-RECENT], self.keyframes[-RECENT:]
+            kept = [each for each in older if not each.consulted or self._gap(each) > SPACING / 2]
+            jpeg = cv2.imencode(".jpg", picture.grey, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+            self.keyframes = [*kept, *recent, Keyframe(jpeg, estimates.tobytes(), self.pose, self.shot, seconds)]
+
+    def revisit(self, picture: FrameFeatures) -> Iterator[Estimates]:
+        """The tracks of the keyframes that the camera has just come near, placed in this picture."""
+        for keyframe in self.keyframes:
+            if (gap := self._gap(keyframe)) > 2 * SPACING:
+                keyframe.consulted = False
+            elif gap < REACH and not keyframe.consulted:
+                keyframe.consulted = True
+                yield from self._consult(keyframe, picture)
+
+    def relocalise(self, picture: FrameFeatures) -> Iterator[Estimates]:
+        """The same for those of the latest keyframes that show this place, wherever the camera was thought to be."""
+        for keyframe in self.keyframes[-RECENT:]:
+            yield from self._consult(keyframe, picture, RECOGNISED)
+
+    def has_left_a_shot(self) -> bool:
+        """Whether fruit were seen in a later shot than the one that the camera is in."""
+        return any(keyframe.shot > self.shot for keyframe in self.keyframes)
+
+    def _consult(self, keyframe: Keyframe, picture: FrameFeatures, least_overlap: float = 0) -> Iterator[Estimates]:
+        grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        motion = Motion(FrameFeatures(grey, picture.size.tolist()), picture, fine=False)
+        if not motion.is_cut and motion.overlap >= least_overlap:
+            self.pose, self.shot = keyframe.pose, keyframe.shot
+            _, zoom = self.advance(motion)
+            estimates = from_bytes(keyframe.estimates)
+            carry(estimates, motion, zoom)
+            estimates["variance"] += (REGISTRATION * picture.size.max()) ** 2
+            yield estimates
+
+    def _gap(self, keyframe: Keyframe) -> float:
+        return math.dist(keyframe.pose, self.pose) if keyframe.shot == self.shot else math.inf
