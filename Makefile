@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: app demo test lint install
+
+app: .venv/installed
+	$(BIN)/vos app $(if $(FOLDER),"$(FOLDER)")
 
 demo: .venv/installed
 	$(BIN)/vos demo
@@ -9,13 +12,18 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 install: .venv/installed
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

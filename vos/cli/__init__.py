@@ -18,6 +18,10 @@ from vos.core.text import printable
 
 # Each is the function `command` in the module of that name, which imports heavy libraries only once it is called.
 COMMANDS: tuple[str, ...] = (
+    "app",
+    "run",
+    "review",
+    "report",
     "demo",
     "propagate",
     "eval",
@@ -26,9 +30,6 @@ COMMANDS: tuple[str, ...] = (
     "train",
     "segment",
     "fuse",
-    "run",
-    "review",
-    "report",
     "check",
     "export",
 )

@@ -78,7 +78,8 @@ def run_to(
         raise VosError("nothing says what the fruit look like", "Add --segmenter RUN or --detections FILE.")
     if chosen.boxes_only:
         chosen = chosen.model_copy(update={"overlay": False})
-    sources = find_sources(source, out=out, mask=mask, split=split, classes=None if detections else chosen.classes)
+    no_mask, classes = (True, None) if detections else (no_mask, chosen.classes)
+    sources = find_sources(source, out=out, mask=mask, split=split, classes=classes, no_mask=no_mask)
     check_one_video(source, sources, chosen, None)
     model = None if segmenter is None else _frame_model(segmenter, chosen)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
@@ -88,7 +89,7 @@ def run_to(
     recipe = chosen.model_dump(mode="json", include={*CountSettings.model_fields, "weight", "classes", "boxes_only"})
     recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
     recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
-    job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask or files is not None)
+    job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask)
     with summarising(folder, [found.name for found in sources]):
         results = run_each(sources, job.run, progress)
     update_report(folder, progress=progress)
