@@ -8,6 +8,7 @@ import pytest
 import vos
 from vos import VosError
 from vos.cli import main
+from vos.io.images import write_image
 from vos.io.video import write_video
 
 TRUTH = "".join(f"{at + 1},1,{1 + 20 * at},11,10,10,1,1,1\n" for at in range(4)) + "1,2,91,1,10,10,0,1,1\n"
@@ -90,6 +91,23 @@ def test_classes_choose_on_both_sides(write_run, tmp_path):
     truth = put(tmp_path / "row/gt/gt.txt", "1,1,1,1,10,10,1,1,1\n1,2,31,1,10,10,1,2,1\n")
     results = write_run({0: {1: (0, 0, 10, 10, "Ripe"), 2: (60, 0, 10, 10, "green")}})
     assert [vos.evaluate(truth, results, classes=kind).tracking.idf1 for kind in (None, "ripe", "green")] == [0.5, 1, 0]
+
+
+def test_classes_choose_among_masks_too(write_run, tmp_path):
+    frames = {0: {1: (0, 0, 10, 10, "ripe"), 2: (60, 0, 10, 10, "green")}}
+    vos.export_results(results := write_run(frames), tmp_path / "data")
+    write_image(tmp_path / "data/row/00000.jpg", np.zeros((40, 120, 3), np.uint8))
+    scores = vos.evaluate(tmp_path / "data", results, classes=["green"], task="unsupervised", late_objects=True)
+    assert (scores.scored_on, scores.count, scores.tracking.hota) == ("masks", (1, 1), 1)
+    with pytest.raises(VosError, match=r"no class named green\. Use one of: 0"):
+        vos.evaluate(tmp_path / "data", write_run({0: {1: (0, 0, 9, 9, "0")}}, out="b"), classes=["green"])
+
+
+def test_a_missing_mask_is_not_an_empty_frame(write_davis, squares):
+    root, results = write_davis({"row": ([squares({1: 0})] * 3,) * 2})
+    (results / "row/00001.png").unlink()
+    with pytest.raises(VosError, match="'row' frames 00001"):
+        vos.evaluate(root, results, boxes=True)
 
 
 def test_what_cannot_be_scored_is_refused(write_run, tmp_path):

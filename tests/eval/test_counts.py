@@ -37,6 +37,7 @@ def test_tables_as_people_save_them(table, text):
         ("row7,45\n", "no column of videos"),
         ("video,ripe,green\nrow7,40,5\n", "several columns .*: ripe, green"),
         ("video,count\nrow7,45\nrow8,about 40\n", "'about 40' for a count on line 3"),
+        ("video,trees,count\nrow7,12,\n", "holds no counts"),
         ("video;count\nrow7;1.000\n", "'1.000'"),
         ("video,count\nday1/row7,45\nday2/row7,46\n", "twice"),
     ],

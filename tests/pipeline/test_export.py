@@ -130,7 +130,7 @@ def test_yolo_has_a_file_for_every_frame_and_names_the_classes(write_run, tmp_pa
     number, *corners = np.loadtxt(first)[0]
     assert number == 1
     assert np.reshape(corners, (4, 2)) * [120, 40] == pytest.approx(
-        np.array([[0.5, 10.5], [0.5, 17.5], [11.5, 17.5], [11.5, 10.5]]), abs=1e-3
+        np.array([[0.05, 10.05], [0.05, 17.95], [11.95, 17.95], [11.95, 10.05]]), abs=1e-3
     )
 
 
@@ -138,9 +138,9 @@ def test_one_polygon_keeps_pieces_and_holes():
     pixels = np.zeros((30, 60), bool)
     pixels[:20, :20] = pixels[5:, 25:50] = pixels[29, 59] = True
     pixels[5:15, 5:15] = False
-    drawn = cv2.fillPoly(np.zeros(pixels.shape, np.uint8), [outline(pixels)], 1) > 0
-    assert drawn[pixels].all() and (drawn & ~pixels).sum() == 5 + 9  # The two seams.
-    assert len(outline(np.ones((1, 1), bool))) == 3
+    drawn = cv2.fillPoly(np.zeros(pixels.shape, np.uint8), [outline(pixels).astype(np.int32)], 1) > 0
+    assert drawn[pixels].all() and (drawn & ~pixels).sum() < 25  # Three seams, where the hole alone is 100.
+    assert len(outline(np.ones((1, 1), bool))) == 4
 
 
 def test_only_an_unedited_export_is_replaced_and_only_when_asked(tmp_path):

@@ -6,13 +6,23 @@ from pathlib import Path
 
 from vos.core.errors import VosError
 from vos.core.types import Progress
-from vos.eval.outputs import ANY_SIZE, NO_OBJECTS, FrameObjects, Results, lacking, name_key, read_mot, results_by_name
+from vos.eval.outputs import (
+    ANY_SIZE,
+    NO_OBJECTS,
+    FrameObjects,
+    Results,
+    lacking,
+    name_key,
+    read_mot,
+    require_classes,
+    results_by_name,
+)
 from vos.eval.result import SequenceScore
 from vos.eval.sources import Scorable, Source, labelled_frames, load, named_arrays
 from vos.eval.tracking import box_overlap, score_tracking
 from vos.io.dataset import Clip, Dataset, LabelledImage
 from vos.io.images import list_files, subfolders
-from vos.io.labels.names import subfolder
+from vos.io.labels.names import listed, subfolder
 from vos.io.labels.png import MaskLabels
 
 Tracks = dict[int, FrameObjects]
@@ -25,11 +35,14 @@ def read_mot_truth(path: Path, split: str | None, classes: Collection[str] | Non
     """MOT boxes by sequence, which need no frames beside them. Empty if the truth is of another kind."""
     truth = {}
     for name, file in _mot_files(subfolder(path, split) if split else path).items():
-        labels = read_mot(file, classes)
+        labels = read_mot(file)
         if any(each.format != "MOT" for each in labels.values()):
             return {}
         truth[name] = {at: FrameObjects.of_labels(each, ANY_SIZE) for at, each in labels.items()}
-    return truth
+    require_classes(
+        classes, {name for each in truth.values() for frame in each.values() for name in frame.classes}, path
+    )
+    return {name: {at: frame.of_classes(classes) for at, frame in each.items()} for name, each in truth.items()}
 
 
 def _mot_files(path: Path) -> dict[str, Path]:
@@ -86,10 +99,16 @@ def score_box_tracks(
     found = results_by_name(path, truth) if path else named_arrays(results, next(iter(truth)))
     if missing := [f"all of '{name}'" for name in truth if name not in found]:
         raise lacking(missing, path, any_found=bool(found))
+    if path and classes:
+        require_classes(
+            classes, {kind for each in found.values() if isinstance(each, Results) for kind in each.classes}, path
+        )
     scores = []
     for done, (name, true) in enumerate(truth.items(), 1):
         if isinstance(stored := found[name], Results):
             stored.require_tracks("Track the objects with `vos run`.")
+            if absent := _unwritten(true, stored):
+                raise lacking([f"'{name}' frames {listed(absent)}"], path, any_found=True)
             predicted, chosen = stored.objects_of(classes), stored.chosen_frames
         else:
             predicted, chosen = {at: each._replace(name="") for at, each in _mask_boxes(stored).items()}, None
@@ -100,6 +119,14 @@ def score_box_tracks(
     if not any(each.count and each.count.true for each in scores):
         raise VosError("no scored frame holds a true object", "Check that the truth covers the frames that were run.")
     return scores
+
+
+def _unwritten(true: Tracks, results: Results) -> list[str]:
+    """The labelled frames that a bare folder of masks lacks. A table or MOT text leaves out only empty frames."""
+    if results.text or results.table.exists():
+        return []
+    written = {"", *(name_key(file.stem) for file in results.mask_files.values())}
+    return [each.name for each in true.values() if name_key(each.name) not in written]
 
 
 def _paired(true: Tracks, predicted: Tracks) -> dict[int, tuple[FrameObjects, FrameObjects]]:

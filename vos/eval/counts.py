@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.eval.outputs import Results, find_results, name_key, text_results, unguarded
+from vos.eval.outputs import Results, find_results, name_key, require_classes, text_results, unguarded
 from vos.eval.result import Count, SequenceScore
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.names import fold, listed
@@ -76,10 +76,9 @@ def _count_columns(path: Path, header: list[str], rows: _Rows, classes: Collecti
         if absent := [name for name in classes if column_name(name) not in header]:
             raise VosError(f"has no column for {listed(absent)}", f"Use one of: {listed(header)}.", path=path)
         return list(map(column_name, classes))
-    numeric = [name for name in header if name != "class" and any(row[name][:1].isdecimal() for _, row in rows)]
-    found = list(filter(_COUNT_COLUMN.search, numeric)) or [
-        name for name in numeric if not _NAME_COLUMN.fullmatch(name)
-    ]
+    named = list(filter(_COUNT_COLUMN.search, header))
+    likely = named or [name for name in header if name != "class" and not _NAME_COLUMN.fullmatch(name)]
+    found = [name for name in likely if any(row[name][:1].isdecimal() for _, row in rows)]
     if not found:
         raise VosError("holds no counts", "Give each video's number of fruit in a column named `count`.", path=path)
     if len(found) > 1:
@@ -106,17 +105,14 @@ def score_counts(truth: Path, results: Path, classes: Collection[str] | None) ->
     if not hand.counts:
         remedy = f"It counts {listed(hand.unmatched) or 'nothing'}, and they hold {listed(names) or 'nothing'}."
         raise VosError("names none of the results", f"{remedy} Give the --out folder of `vos run`.", path=truth)
+    require_classes(classes, {kind for each in stored if classes for kind in each.classes}, results)
     scores = [
-        SequenceScore(name, count=Count(true, _distinct(ours[name], classes) if name in ours else photos[name]))
+        SequenceScore(name, count=Count(true, len(ours[name].track_ids(classes)) if name in ours else photos[name]))
         for name, true in hand.counts.items()
     ]
     uncounted = [name for name in names if name not in hand.counts]
     left_out = {"They have no results": hand.unmatched, "They have no hand count": uncounted}
     return scores, [f"Not scored: {listed(which)}. {why}." for why, which in left_out.items() if which]
-
-
-def _distinct(results: Results, classes: Collection[str] | None) -> int:
-    return len({number for frame in results.objects_of(classes).values() for number in frame.ids.tolist()})
 
 
 def _by_photo(results: Results, classes: Collection[str] | None) -> dict[str, int]:

@@ -62,10 +62,14 @@ class FrameObjects(NamedTuple):
         """Each object's id, box, class and score."""
         return zip(self.ids.tolist(), self.boxes.tolist(), self.classes, self.scores.tolist(), strict=True)
 
-    def select(self, kept: list[bool]) -> "FrameObjects":
-        places = np.flatnonzero(kept)
-        classes = [self.classes[place] for place in places]
-        return FrameObjects(self.name, self.ids[places], self.boxes[places], classes, self.scores[places])
+    def of_classes(self, classes: Collection[str] | None) -> "FrameObjects":
+        """Without the objects that have another class."""
+        if not classes:
+            return self
+        wanted = {"", *map(fold, classes)}
+        kept = [place for place, name in enumerate(self.classes) if fold(name) in wanted]
+        names = [self.classes[place] for place in kept]
+        return FrameObjects(self.name, self.ids[kept], self.boxes[kept], names, self.scores[kept])
 
 
 NO_OBJECTS = FrameObjects.of_rows("", [], [])
@@ -156,22 +160,27 @@ class Results:
 
     @cached_property
     def classes(self) -> list[str]:
-        """The class names in the table, sorted. The empty name is that of objects without one."""
-        if not self.table.exists():
+        """The class names in use, sorted. The empty name is that of objects without one."""
+        if not (self.text or self.table.exists()):
             return [""]
         return sorted({name for frame in self.objects.values() for name in frame.classes})
 
     def objects_of(self, classes: Collection[str] | None) -> dict[int, FrameObjects]:
-        """`objects`, less those that have a class other than these."""
-        if not classes:
-            return self.objects
-        wanted = {"", *map(fold, classes)}
-        return {at: each.select([fold(name) in wanted for name in each.classes]) for at, each in self.objects.items()}
+        return {at: each.of_classes(classes) for at, each in self.objects.items()}
+
+    def track_ids(self, classes: Collection[str] | None = None) -> set[int]:
+        return {number for frame in self.objects_of(classes).values() for number in frame.ids.tolist()}
 
 
-def read_mot(path: Path, classes: Collection[str] | None = None) -> dict[int, DrawnLabels]:
+def require_classes(wanted: Collection[str] | None, known: set[str], path: Path) -> None:
+    """Where there are class names, one of those wanted must be among them: the two sides may name them differently."""
+    if wanted and any(known) and not set(map(fold, wanted)) & set(map(fold, known)):
+        raise VosError(f"has no class named {listed(wanted)}", f"Use one of: {listed(sorted(known))}.", path=path)
+
+
+def read_mot(path: Path) -> dict[int, DrawnLabels]:
     """MOT or MOTS text, by frame position."""
-    found = read_labels(path, classes=classes)
+    found = read_labels(path)
     if found[0].format not in MOT_FORMATS:
         raise VosError(
             f"holds {found[0].format} labels", "Give MOT text: frame, id, left, top, width, height.", path=path

@@ -62,7 +62,7 @@ def evaluate(
             raise VosError("--foreground needs masks on both sides, and these are scored on boxes", "Leave it out.")
         sequences = score_box_tracks(boxes or true_boxes(truth), results, classes, progress)
         return Evaluation("boxes", settings, split, sequences)
-    sequences, pixels = score_masks(pair_up(truth, results, settings), settings, workers, progress)
+    sequences, pixels = score_masks(pair_up(truth, results, settings, classes), settings, workers, progress)
     return Evaluation("masks", settings, split, sequences, pixels, _notes(sequences), dataset)
 
 

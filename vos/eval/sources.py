@@ -12,7 +12,7 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Mask, PathArg, Prediction
-from vos.eval.outputs import MOT_FORMATS, Results, lacking, results_by_name
+from vos.eval.outputs import MOT_FORMATS, Results, lacking, require_classes, results_by_name
 from vos.io.dataset import Clip, Dataset, LabelledImage, is_dataset, list_splits
 from vos.io.labels import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
@@ -55,6 +55,8 @@ class FramePair:
     truth: Source
     predicted: Source | DrawnLabels
     """Shapes are drawn at the true mask's size."""
+    dropped: tuple[int, ...] = ()
+    """The predicted ids of classes that are not being scored."""
 
 
 def load_pair(pair: FramePair) -> tuple[Decoded, Decoded]:
@@ -66,6 +68,8 @@ def load_pair(pair: FramePair) -> tuple[Decoded, Decoded]:
     if predicted.void is not None and truth.void is None and not predicted.ids.any():
         # Nobody predicts void: this is a 0/255 mask that was given a palette.
         predicted = two_valued(predicted.void)
+    if pair.dropped:
+        predicted = replace(predicted, ids=predicted.ids * ~np.isin(predicted.ids, pair.dropped))
     return truth, predicted
 
 
@@ -105,7 +109,9 @@ def open_truth(
         raise
 
 
-def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings) -> list[SequencePair]:
+def pair_up(
+    truth: Dataset | Scorable, results: Scorable, settings: EvalSettings, classes: Collection[str] | None
+) -> list[SequencePair]:
     """Nothing is decoded here, so that a fault shows before any time is spent."""
     if isinstance(truth, Dataset):
         sequences = {clip.name: _from_clip(clip, settings) for clip in truth.sequences}
@@ -116,8 +122,9 @@ def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings
         raise VosError("there are no true masks", "Give a data set, or at least one sequence of masks.")
     path = Path(results) if isinstance(results, str | PathLike) else None
     found: Mapping[str, Mapping[int, Source | DrawnLabels]]
+    stored = results_by_name(path, sequences) if path else {}
     if path:
-        stored = results_by_name(path, sequences)
+        require_classes(classes, {kind for each in stored.values() if classes for kind in each.classes}, path)
         sequences |= {name: _part_run(name, sequences[name], each) for name, each in stored.items()}
         found = {name: _stored_masks(each, sequences[name]) for name, each in stored.items()}
     else:
@@ -130,11 +137,18 @@ def pair_up(truth: Dataset | Scorable, results: Scorable, settings: EvalSettings
         elif absent := [sequence.names[at] for at in positions if at not in found[name]]:
             missing.append(f"'{name}' frames {_spans(absent, [sequence.names[at] for at in positions])}")
         else:
-            frames = [FramePair(sequence.names[at], at, sequence.masks[at], found[name][at]) for at in positions]
+            dropped = _other_classes(stored[name], classes) if classes and stored else ()
+            frames = [
+                FramePair(sequence.names[at], at, sequence.masks[at], found[name][at], dropped) for at in positions
+            ]
             pairs.append(SequencePair(name, next(iter(sequence.masks.values())), frames))
     if missing:
         raise lacking(missing, path, any_found=bool(found))
     return pairs
+
+
+def _other_classes(results: Results, classes: Collection[str]) -> tuple[int, ...]:
+    return tuple(results.track_ids() - results.track_ids(classes)) if any(results.classes) else ()
 
 
 def _part_run(name: str, truth: _Truth, results: Results) -> _Truth:

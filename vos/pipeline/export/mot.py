@@ -42,7 +42,7 @@ def _box_lines(results: Results, kind: str | None) -> Iterator[str]:
 
 
 def _mask_lines(results: Results, kind: str | None, progress: Progress) -> Iterator[str]:
-    ids = _MotsIds({number for objects in results.objects.values() for number in objects.ids.tolist()})
+    ids = _MotsIds(results.track_ids())
     for at, (height, width), objects, mask in read_frames(results, progress, boxes=False):
         runs = {} if mask is None else encode_objects(mask)
         for number, _, name, _ in objects.rows():

@@ -11,8 +11,8 @@ from vos.eval.outputs import Results
 from vos.pipeline.export.frames import ExportedFrame, Files, class_names, read_frames
 from vos.vision.regions import measure_regions
 
-_Polygon = NDArray[np.int32]
-"""(N, 2) x, y of pixels."""
+_INSET = 0.05
+"""How far inside its pixel a corner lies, so that tools which round coordinates down find that pixel."""
 
 
 def yolo_files(sequences: Sequence[Results], category: str, boxes: bool, progress: Progress) -> Files:
@@ -39,17 +39,19 @@ def _shapes(frame: ExportedFrame) -> Iterator[NDArray[np.float64]]:
         return
     for each in measure_regions(frame.mask):
         pixels = frame.mask[each.top : each.top + each.height, each.left : each.left + each.width] == each.id
-        yield outline(pixels) + np.array([each.left, each.top]) + 0.5
+        yield outline(pixels) + np.array([each.left, each.top])
 
 
-def outline(pixels: NDArray[np.bool_]) -> _Polygon:
-    """One polygon through the edge pixels of a mask. Its other pieces and its holes are joined on by seams."""
+def outline(pixels: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """One (N, 2) x, y polygon along a mask's outer pixel edges. Its other pieces and its holes are joined by seams."""
     import cv2
 
-    contours, _ = cv2.findContours(pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    # Contours run through pixels, so at twice the size they run through the original pixels' corners.
+    doubled = pixels.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     polygon, *others = sorted((contour[:, 0] for contour in contours), key=len, reverse=True)
     for other in others:
         gaps = np.square(polygon[:, None] - other).sum(axis=2)
         here, there = np.unravel_index(gaps.argmin(), gaps.shape)
         polygon = np.concatenate([polygon[: here + 1], other[there:], other[: there + 1], polygon[here:]])
-    return np.pad(polygon, ((0, max(3 - len(polygon), 0)), (0, 0)), "edge")  # Two points would be read as a box.
+    return polygon // 2 + np.where(polygon % 2, 1 - _INSET, _INSET)
