@@ -70,12 +70,17 @@ def test_true_masks_against_boxes_or_mots_text(write_run, write_davis, squares, 
     assert vos.evaluate(masks, [squares({4: 20 * at}) for at in range(4)], boxes=True).tracking.deta == 1
 
 
-def test_mots_truth_labels_its_empty_frames_too(write_run, tmp_path):
+def test_mots_truth_labels_its_empty_frames_and_has_an_ignored_region(write_run, tmp_path):
     (file,) = vos.export_results(write_run(RIGHT | {2: {}}, out="true"), tmp_path / "mots", format="mots")
     put(tmp_path / "data/row.gt.txt", file.read_text())
     write_video(tmp_path / "data/row.mp4", np.zeros((4, 40, 120, 3), np.uint8), fps=10)
     scores = vos.evaluate(tmp_path / "data", write_run(RIGHT), task="unsupervised", late_objects=True)
     assert (scores.scored_on, scores.tracking.mota) == ("masks", pytest.approx(2 / 3))
+    (there,) = vos.export_results(
+        write_run({2: RIGHT[2]}, out="there", frames=[2, 3, 1]), tmp_path / "x", format="mots"
+    )
+    put(tmp_path / "data/row.gt.txt", file.read_text() + there.read_text().replace(" 2007 2 ", " 10000 10 "))
+    assert vos.evaluate(tmp_path / "data", write_run(RIGHT), task="unsupervised", late_objects=True).tracking.mota == 1
 
 
 def test_an_object_mostly_in_void_is_ignored_and_others_stay_whole(squares):

@@ -82,6 +82,14 @@ def test_a_json_report_replaces_an_earlier_one_but_never_labels(scored, tmp_path
     assert labels.read_text() == '{"images": []}'
 
 
+def test_a_page_replaces_an_earlier_one_but_not_an_edited_one(scored, tmp_path):
+    page = tmp_path / "page.html"
+    assert run(*scored, "--html", page) == run(*scored, "--foreground", "--html", page) == 0
+    page.write_text(edited := page.read_text(encoding="utf-8") + "<p>My notes</p>", encoding="utf-8")
+    assert run(*scored, "--html", page) == 1
+    assert page.read_text(encoding="utf-8") == edited and "--foreground" in edited
+
+
 def test_the_names_of_reports_cannot_move_the_cursor(scored, tmp_path, capsys):
     assert run(*scored, "--json", tmp_path / "\x1b[2J.json") == 0
     assert r"\x1b[2J.json" in capsys.readouterr().out
@@ -114,6 +122,8 @@ def test_page_pictures_the_worst_object_and_keeps_names_text(squares, tmp_path):
         assert row[int(place * len(row))] == pytest.approx(0.7 * np.array(colour) + 12, abs=12)
 
 
-def test_scoring_imports_nothing_heavy(scored):
+def test_scoring_imports_nothing_heavy(squares, write_davis):
+    # Both true objects overlap one predicted object, so HOTA needs an assignment.
+    scored = write_davis({"row": ([squares({1: 0, 2: 10})] * 3, [squares({1: 3})] * 3)})
     code = "import sys, vos.cli; sys.exit(vos.cli.main() or sorted({'torch', 'scipy', 'cv2'} & set(sys.modules)) or 0)"
     subprocess.run([sys.executable, "-c", code, "eval", *scored], check=True, capture_output=True)

@@ -31,9 +31,9 @@ def score_few(truth: Mask, predicted: Mask, radius: int, *, all_pairs: bool) -> 
     )
     lines = _boundaries([*true.values(), *found.values()], truth.shape, radius)
     places = np.flatnonzero(lines != 0)
-    on_line, near_line = lines[places], _dilated(lines, truth.shape[1] + radius, radius)[places]
+    dilated = _dilated(lines, truth.shape[1] + radius, radius)
     bits = 1 << np.arange(len(true) + len(found), dtype=lines.dtype)[:, None]
-    on_line, near_line = on_line & bits > 0, near_line & bits > 0  # (K, N)
+    on_line, near_line = lines[places] & bits > 0, dilated[places] & bits > 0  # (K, N)
     lengths = [np.count_nonzero(line) for line in on_line]
     true_bits, found_bits = (
         {number: bit for bit, number in enumerate(side, first) if lengths[bit]}

@@ -6,17 +6,8 @@ from pathlib import Path
 
 from vos.core.errors import VosError
 from vos.core.types import Progress
-from vos.eval.outputs import (
-    ANY_SIZE,
-    NO_OBJECTS,
-    FrameObjects,
-    Results,
-    lacking,
-    name_key,
-    read_mot,
-    require_classes,
-    results_by_name,
-)
+from vos.eval.objects import ANY_SIZE, NO_OBJECTS, FrameObjects, name_key, read_mot, require_classes
+from vos.eval.outputs import Results, lacking, results_by_name
 from vos.eval.result import SequenceScore
 from vos.eval.sources import Scorable, Source, labelled_frames, load, named_arrays
 from vos.eval.tracking import box_overlap, score_tracking

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.eval.outputs import Results, find_results, name_key, require_classes, text_results, unguarded
+from vos.eval.objects import name_key, require_classes, unguarded
+from vos.eval.outputs import Results, find_results, text_results
 from vos.eval.result import Count, SequenceScore
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.names import fold, listed

@@ -12,7 +12,8 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Mask, PathArg, Prediction
-from vos.eval.outputs import MOT_FORMATS, Results, lacking, require_classes, results_by_name
+from vos.eval.objects import MOT_FORMATS, require_classes
+from vos.eval.outputs import Results, lacking, results_by_name
 from vos.io.dataset import Clip, Dataset, LabelledImage, is_dataset, list_splits
 from vos.io.labels import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
@@ -39,10 +40,9 @@ Source = Path | Decoded | MaskLabels | Drawn
 
 def load(source: Source) -> Decoded:
     if isinstance(source, Drawn):
-        return Decoded(source.labels.mask(source.size), numbered=False)
+        return source.labels.decode(source.size)
     if isinstance(source, MaskLabels):
-        decoded = source.decode()
-        return Decoded(np.minimum(decoded.ids, 1), decoded.void) if source.merged else decoded
+        return source.decode()
     return decode_mask(source) if isinstance(source, Path) else source
 
 

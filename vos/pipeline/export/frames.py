@@ -8,7 +8,8 @@ from pycocotools import mask as coco_masks
 
 from vos.core.errors import VosError
 from vos.core.types import Mask, Progress
-from vos.eval.outputs import NO_OBJECTS, FrameObjects, Results
+from vos.eval.objects import NO_OBJECTS, FrameObjects
+from vos.eval.outputs import Results
 from vos.io.images import image_size
 from vos.io.masks import read_mask
 
