@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.counted import count, read_rows
-from vos import VosError
+from vos import VosError, run_to
 from vos.cli import build_app
 from vos.io.output import SequenceOutput
 from vos.io.video import Video, write_video
@@ -19,6 +19,8 @@ from vos.pipeline.report import remembered_options, update_report, write_report
 from vos.pipeline.review import Review
 from vos.pipeline.sources import find_sources
 from vos.report import page
+from vos.report.content import video_count
+from vos.report.views import Appearance
 
 FRUIT = {1: (30, 20, (230, 40, 40)), 2: (85, 14, (245, 150, 20)), 3: (135, 17, (110, 190, 60))}
 """Each one's x, radius and colour."""
@@ -224,3 +226,23 @@ def test_the_report_and_the_edits_are_not_taken_for_labels(tmp_path):
 def test_nothing_slow_is_loaded():
     code = "import sys, vos.pipeline.report; sys.exit(any(m in sys.modules for m in ('torch', 'matplotlib', 'scipy')))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_row_starts_where_the_filming_does(out):
+    (review := Review(out, "row")).split(1, 3)
+    for key, place in {1: "0.4", 2: "-0.1", 3: "0.1", 4: "-0.6"}.items():
+        review.revised.fruit[key]["row_position"] = place
+    video = video_count("row", review.revised, dict.fromkeys(range(1, 5), Appearance(30, 1)), 1)
+    assert [fruit.id for fruit in video.fruit] == [1, 3, 2, 4]
+    assert video.distances == pytest.approx([0, 0.3, 0.5, 1])
+
+
+def test_a_real_run_keeps_the_edits_and_writes_the_report(tmp_path):
+    write_video(source := tmp_path / "row.mp4", clip()[0], fps=24)
+    boxes = (f"{t + 1},-1,{x - r + 2 * t},{32 - r},{2 * r},{2 * r},1\n" for t in range(6) for x, r, _ in FRUIT.values())
+    (found := tmp_path / "row.txt").write_text("".join(boxes))
+    run_to(source, out := tmp_path / "out", detections=found, min_frames=2)
+    (review := Review(out, "row")).delete(review.fruit_at(0, 85, 32))
+    (result,) = run_to(source, out, detections=found, min_frames=2, every=2, overwrite=True)
+    assert result.objects == 2
+    assert sorted(float(row["hue"]) for row in read_rows(out / "report.csv")) == pytest.approx([34, 129], abs=5)

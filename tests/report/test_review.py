@@ -69,6 +69,7 @@ def test_each_edit_changes_the_masks_tables_and_count_and_undo_restores_every_by
     assert review.track(7) == {2: (70, 30, 82, 42)}
     assert [review.fruit_at(2, 76, 36), review.fruit_at(2, 1, 1)] == [7, None]
     assert_consistent(out, tmp_path / "spare")
+    assert [row["row_position"] for row in read_rows(out / "row.tracks.csv")][-2:] == ["0.07", "0.0"]
     edited = snapshot(out)
     undone = [review.undo() for _ in range(4)]
     assert snapshot(out) == before
@@ -127,6 +128,7 @@ def test_a_rerun_names_lost_edits_and_never_makes_one_twice(out):
     outcomes = count(out, scene(), overwrite=True, video=["0ther"])
     assert {outcome.status for outcome in outcomes} == {"lost"}
     assert {outcome.status for outcome in count(out, scene(), overwrite=True)} == {"applied"}
+    assert count(out, scene(), overwrite=True, frames=[3, 12, 1])[-1].status == "lost"
 
 
 def test_deleting_a_double_never_deletes_the_real_fruit_in_a_rerun(tmp_path):

@@ -104,6 +104,8 @@ class CountedVideo:
         return {"name": str(as_text(self.video.frame_names[frame])), "seconds": number_text(self.video.times[frame])}
 
     def has_frame(self, frame: int) -> bool:
+        if part := self.record["recipe"].get("frames"):
+            return bool(part[0] <= frame < part[1])
         return bool(len(self.table.between(frame, frame))) or frame < len(self.video)
 
     def mask_path(self, frame: int) -> Path:

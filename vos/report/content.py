@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from vos.report.calibration import Calibration, Estimate
 from vos.report.charts import hex_colour
 from vos.report.replay import Outcome
@@ -21,7 +23,7 @@ class MeasuredFruit:
     seconds: float
     """When it is first seen."""
     row_position: float | None
-    """The camera's travel along the row, in picture widths."""
+    """As in the tracks table, in picture widths. It may fall as the camera walks on."""
     diameter: float
     """In the report's unit."""
     seen: float | None
@@ -42,6 +44,8 @@ class VideoCount:
     name: str
     fruit: list[MeasuredFruit]
     """In their order along the row."""
+    distances: list[float] | None
+    """Each one's from the first, in picture widths. None where the tracks table gives no places."""
     outcomes: list[Outcome]
 
     @cached_property
@@ -61,8 +65,14 @@ def video_count(name: str, revised: Revised, looks: Mapping[int, Appearance], sc
         place = float(cell) if (cell := revised.fruit[key].get("row_position")) else None
         details = look.diameter * scale, look.seen, look.colour, hues.get(key), look.crop
         fruit.append(MeasuredFruit(key, revised.class_of(key), seconds, place, *details))
-    fruit.sort(key=lambda each: (each.row_position or 0, each.seconds, each.id))
-    return VideoCount(name, fruit, revised.replay.outcomes)
+    fruit.sort(key=lambda each: (each.seconds, each.id))
+    places = np.array([each.row_position for each in fruit], float)
+    if not fruit or np.isnan(places).any():
+        return VideoCount(name, fruit, None, revised.replay.outcomes)
+    if (places - places.mean()) @ [each.seconds for each in fruit] < -1e-9:
+        places = -places  # The row starts where the filming does.
+    order = np.argsort(places, kind="stable")
+    return VideoCount(name, [fruit[k] for k in order], (places - places.min())[order].tolist(), revised.replay.outcomes)
 
 
 @dataclass(frozen=True)

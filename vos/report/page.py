@@ -21,8 +21,6 @@ _HALF, _WHOLE = 350, 720
 _GREEN = 47, 111, 79
 _CLASS_COLOURS = (38, 84, 138), (124, 178, 219), (126, 92, 166), (150, 156, 160), (214, 150, 190), (40, 44, 48)
 """None is a fruit's own colour, which would seem to mean ripe or unripe."""
-_TRAVELLED = 0.5
-"""A camera that moved fewer picture widths than this stood still, so its fruit are charted by time."""
 
 
 def render_page(content: Content) -> str:
@@ -68,9 +66,8 @@ def _distributions(fruit: Sequence[MeasuredFruit], unit: str, palette: dict[str,
 
 
 def _along_row(video: VideoCount, palette: dict[str, Colour]) -> Chart:
-    places = [fruit.row_position for fruit in video.fruit if fruit.row_position is not None]
-    if len(places) == len(video.fruit) and np.ptp(places) >= _TRAVELLED:
-        title, axis, values = "Fruit along the row", "distance filmed, in picture widths", places
+    if video.distances:
+        title, axis, values = "Fruit along the row", "distance from the start, in picture widths", video.distances
     else:
         title, axis, values = "Fruit as they come into view", "seconds", [fruit.seconds for fruit in video.fruit]
     colours = [palette[fruit.class_name] for fruit in video.fruit]

@@ -125,7 +125,7 @@ class Replay:
             if key is not None:
                 return Outcome(edit, "needless", key, f"The fruit at {edit.fruit} is already counted, as {key}.")
             if not self._footage.has_frame(edit.fruit.frame) or (key := self._add(edit)) is None:
-                return lost("that is outside the video")
+                return lost("that is outside the video as it was counted")
             return Outcome(edit, "applied", key, f"Added fruit {key} at {edit.fruit}.")
         if key is None:
             return lost("no fruit is counted there")

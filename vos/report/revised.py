@@ -11,6 +11,7 @@ from vos.report.tables import MEASURES, Cells, Rows, TracksTable, as_lines, as_t
 
 FrameCells = Callable[[int], Cells]
 """A frame's `name` and `seconds`."""
+_NEIGHBOURS = 500
 
 
 class Revised:
@@ -72,13 +73,15 @@ class Revised:
             "mean_area": round(rows["area"].mean()),
             "mean_confidence": float(rows["confidence"].mean()),
         }
-        if key not in self._tracked.fruit and len(self._travel):
-            numbers["row_position"] = float(np.interp((frames[0] + frames[-1]) / 2, *self._travel.T))
+        if key not in self._tracked.fruit:
+            cells = cells | {"row_position": self._neighbours_place(rows[len(rows) // 2], origin)}
         return cells | {name: number_text(value) for name, value in numbers.items()}
 
-    @cached_property
-    def _travel(self) -> np.ndarray:
-        """(K, 2) each tracked fruit's middle frame and place along the row, from which a new fruit's is read."""
-        placed = (cells for cells in self._tracked.fruit.values() if cells.get("row_position"))
-        pairs = [((int(c["first_frame"]) + int(c["last_frame"])) / 2, float(c["row_position"])) for c in placed]
-        return np.reshape(sorted(pairs), (-1, 2))
+    def _neighbours_place(self, row: Rows, origin: int) -> str:
+        """A new fruit takes the place along the row of the tracked one that is nearest in time, then in the picture."""
+        table = self.replay.table
+        at = int(table.frames.searchsorted(row["frame"]))
+        near = table.rows[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
+        gaps = np.hypot(near["x"] - row["x"], near["y"] - row["y"]), np.abs(near["frame"] - row["frame"])
+        ranked = near["id"][np.lexsort((*gaps, near["id"] == origin))].tolist()
+        return self._tracked.fruit.get(ranked[0], {}).get("row_position", "") if ranked else "0"
