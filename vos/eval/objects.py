@@ -12,6 +12,7 @@ from vos.eval.overlap import Floats, Ints
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, listed
+from vos.io.labels.shapes import whole
 from vos.io.labels.table import find_table
 from vos.io.labels.text import parsing, read_text
 from vos.vision.regions import measure_regions
@@ -94,7 +95,7 @@ def read_objects_table(path: Path) -> dict[int, FrameObjects]:
     with parsing(path, "CSV"):
         for _, row in table:
             cells = row["id"], *(row[side] for side in _BOX), row.get("confidence") or "1"
-            _, rows, classes = frames.setdefault(int(row["frame"]), (unguarded(row["name"]), [], []))
+            _, rows, classes = frames.setdefault(whole(row["frame"]), (unguarded(row["name"]), [], []))
             rows.append([float(cell.replace(",", ".")) for cell in cells])
             classes.append(unguarded(row.get("class", "")))
     return {at: FrameObjects.of_rows(*frames[at]) for at in sorted(frames)}
