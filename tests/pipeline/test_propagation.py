@@ -247,3 +247,11 @@ def test_frames_saved_for_labelling_outlive_overwrite(tmp_path):
     with pytest.raises(VosError, match="saved for labelling"):
         propagate_to("clip.mp4", ".", mask="first.png", overwrite=True)
     assert all(map(Path.exists, frames))
+
+
+def test_videos_with_no_labels_beside_them_are_named_as_skipped(tmp_path, caplog):
+    for name in "ab":
+        write_clip(tmp_path / f"day/{name}.mp4")
+    write_mask("day/a/00000.png", truth(0))
+    assert [result.name for result in propagate_to("day", "out")] == ["a"]
+    assert "no labels: b" in caplog.text

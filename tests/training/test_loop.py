@@ -17,7 +17,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from vos.cli.training import print_summary
-from vos.core.clock import timed
+from vos.core.clock import in_time, timed
 from vos.core.errors import VosError
 from vos.core.settings.fuse import FuseSettings
 from vos.core.settings.training import TrainingSettings
@@ -137,7 +137,7 @@ def test_a_rate_factor_reaches_only_its_parameters(tmp_path):
     assert not weights(tmp_path)["3.weight"].equal(first["3.weight"])
 
 
-@pytest.mark.parametrize(("preparing", "probing", "steps"), [(0, 0, 58), (20, 1, 28), (10, 9, 15), (70, 1, 1)])
+@pytest.mark.parametrize(("preparing", "probing", "steps"), [(0, 0, 58), (20, 1, 25), (10, 5, 17), (70, 1, 1)])
 def test_a_budget_in_minutes_covers_the_whole_command(tmp_path, monkeypatch, preparing, probing, steps):
     now = [0.0]
     monkeypatch.setattr("vos.core.clock.perf_counter", lambda: now[0])
@@ -146,7 +146,7 @@ def test_a_budget_in_minutes_covers_the_whole_command(tmp_path, monkeypatch, pre
         now[0] += seconds
 
     def build(compute):
-        task = toy(picture=None)(compute)
+        task = toy(picture=None, calibrate=lambda: [take(probing) for _ in in_time(range(50))])(compute)
         take(preparing / 2)
         task.module.register_forward_hook(lambda module, *_: take(1 if module.training else probing))
         return task

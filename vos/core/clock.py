@@ -1,5 +1,6 @@
 """When the running command began, so that a budget in minutes covers its imports and preparation too."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,16 +9,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 _began: ContextVar[float] = ContextVar("began")
+_allowed: ContextVar[float] = ContextVar("allowed", default=math.inf)
 
 
 @contextmanager
-def timed() -> Iterator[None]:
-    """Start the clock, unless an outer block has. `@timed()` does so for a function."""
-    token = _began.set(_began.get(perf_counter()))
+def timed(seconds: float | None = None) -> Iterator[None]:
+    """Start the clock, unless an outer block has. `@timed()` does so for a function. `seconds` is the whole budget."""
+    tokens = _began.set(_began.get(perf_counter())), _allowed.set(_allowed.get() if seconds is None else seconds)
     try:
         yield
     finally:
-        _began.reset(token)
+        for token in tokens:
+            token.var.reset(token)
 
 
 def elapsed() -> float:
@@ -25,9 +28,14 @@ def elapsed() -> float:
     return perf_counter() - _began.get()
 
 
-def until(items: Iterable[T], minutes: float | None, *, share: float, least: int) -> Iterator[T]:
-    """Stop taking `items` once that share of the budget is gone, but take the first `least`."""
+def in_time(items: Iterable[T], *, share: float = 1, least: int = 1) -> Iterator[T]:
+    """The first `least` items, and the others while they fit in that share of the time that is left.
+
+    With no budget in minutes, it is all of them: `for picture in in_time(held_out): ...`.
+    """
+    start, allowed = perf_counter(), _allowed.get()
+    left = allowed if allowed == math.inf else allowed - elapsed()
     for taken, item in enumerate(items, 1):
         yield item
-        if minutes is not None and taken >= least and elapsed() >= 60 * minutes * share:
+        if taken >= least and (perf_counter() - start) * (taken + 1) / taken > share * left:
             return

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from vos.core.arguments import takes_paths
-from vos.core.clock import timed, until
+from vos.core.clock import in_time, timed
 from vos.core.errors import VosError
 from vos.core.settings.fuse import FuseSettings, RunSettings
 from vos.core.settings.propagate import PropagateSettings
@@ -64,9 +64,7 @@ def train_fusion(
     def build(compute: Compute) -> Task:
         tracking = RunSettings(preset=settings.preset, encoder=settings.encoder, **shared).tracker()
         width = min(model.fruit_size, model.description.working_size)  # The frame model sees no finer.
-        examples = until(
-            _examples(stretches, model, tracking, progress), settings.minutes, share=0.5, least=2 * HOLD_OUT
-        )
+        examples = in_time(_examples(stretches, model, tracking, progress), share=0.5, least=2 * HOLD_OUT)
         random = np.random.default_rng(0)
         crops = [cut_crops(*example, random, scale=width / model.fruit_size) for example in examples]
         if len(crops) < 2:

@@ -1,5 +1,6 @@
 """The job behind `vos propagate`: videos and masks in, a folder of results out."""
 
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,10 @@ from vos.core.errors import VosError
 from vos.core.protocols import Tracker
 from vos.core.settings.job import JobSettings
 from vos.core.settings.propagate import PropagateSettings
+from vos.core.text import printable
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.labels import ImageLabels
+from vos.io.labels.names import listed
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.finishing import write_overlay, write_table
@@ -45,6 +48,9 @@ def propagate_to(
     sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
     if mask is None and not chosen.has_prompts and not any(found.answers for found in sources):
         raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
+    if mask is None and not chosen.has_prompts and (bare := [found.name for found in sources if not found.answers]):
+        logging.getLogger("vos").warning("Skipped, having no labels: %s.", printable(listed(bare)))
+        sources = [found for found in sources if found.answers]
     check_one_video(source, sources, chosen, remove)
     job = _Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, build_tracker(chosen.tracker()), remove)
     return run_each(sources, job.run, progress)

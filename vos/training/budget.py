@@ -8,15 +8,15 @@ from vos.training.task import Task
 
 PROBE_SHARE = 0.2
 """The most of a budget in minutes that probes take, besides the first and the last."""
-_SAVING_SECONDS = 1.0
+SAVING_SECONDS = 1.0
 
 
 class Budget:
     def __init__(self, settings: TrainingSettings, task: Task, history: History) -> None:
         self._settings, self._history = settings, history
         self._seconds = None if settings.minutes is None else 60 * settings.minutes
-        # The last probe, and the calibration and the picture, which cost about as much and half as much.
-        self._probes_to_finish = 1 + (task.calibrate is not None) + (task.picture is not None) / 2
+        # The last probe, and the time that the calibration and the picture are given.
+        self._probes_to_finish = 1 + 3 * (task.calibrate is not None) + (task.picture is not None)
 
     @property
     def spent(self) -> float:
@@ -33,7 +33,7 @@ class Budget:
         if self._seconds is None:
             return 0.0
         history = self._history
-        finishing = _SAVING_SECONDS + self._probes_to_finish * history.probe_seconds
+        finishing = SAVING_SECONDS + self._probes_to_finish * history.probe_seconds
         # A first probe also warms up, so this may be far too much. Learning keeps half of what the rest has left.
         for_learning = self._seconds - now + history.stepping
         left = self._seconds - now - min(finishing, for_learning / 2)

@@ -19,7 +19,7 @@ from vos.core.settings.training import TrainingSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.images import write_image
 from vos.nn.device import Compute
-from vos.training.budget import Budget
+from vos.training.budget import SAVING_SECONDS, Budget
 from vos.training.checkpoint import Checkpoint, snapshot
 from vos.training.folder import CHECKPOINT, CURVES, METRICS, SAMPLES, RunFolder
 from vos.training.history import History
@@ -50,9 +50,12 @@ def fit(
         if done := team.leaders(folder.inspect() if team.leads else None):
             return done
         torch.manual_seed(settings.seed)
-        trainer = _Trainer(build(compute), settings, compute, team, folder)
-        trainer.train(progress)
-        return team.leaders(trainer.finish())
+        seconds = None if settings.minutes is None else 60 * settings.minutes
+        with timed(seconds):
+            trainer = _Trainer(build(compute), settings, compute, team, folder)
+            trainer.train(progress)
+        with timed(None if seconds is None else seconds - trainer.resumed_at - SAVING_SECONDS):
+            return team.leaders(trainer.finish())
 
 
 class _Trainer:

@@ -30,7 +30,10 @@ class Task:
     least_gain: float = 0.0
     """The starting weights are kept unless the score rises by more than this, which is the probe's noise."""
     calibrate: Callable[[], None] | None = None
-    """Tunes what gradients do not, such as a threshold, on the best weights before they are saved for the last time."""
+    """Tunes what gradients do not, such as a threshold, on the best weights before they are saved for the last time.
+
+    To keep to a budget in minutes, it and `picture` take their examples through `vos.core.clock.in_time`.
+    """
     picture: Callable[[], Frame] | None = None
     """Draws `samples.jpg`, once the best weights are back in the module."""
     rate_factors: Mapping[str, float] = field(default_factory=dict)

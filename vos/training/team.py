@@ -1,5 +1,6 @@
 """The processes that train together, on Accelerate. With one process, every call here changes nothing."""
 
+import atexit
 from datetime import timedelta
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ class Team:
             # The others wait while the leader probes.
             state = PartialState(cpu=compute.device.type == "cpu", timeout=timedelta(hours=2))
             self.rank, self.size = state.process_index, state.num_processes
+            atexit.register(state.destroy_process_group)  # Its threads may abort a process that exits without this.
         self.leads = self.rank == 0
 
     def leaders(self, value: T) -> T:
