@@ -1,6 +1,5 @@
 """The counted fruit, the edits to them, and the grower's report."""
 
-from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -44,7 +43,7 @@ def fruit(call: Call) -> dict[str, Any]:
     return {
         "revision": review.revision,
         "classes": review.classes,
-        "fruit": list(map(asdict, review.fruit())),
+        "fruit": list(map(vars, review.fruit())),
         "edits": [{"status": outcome.status, "text": outcome.text} for outcome in review.outcomes],
     }
 

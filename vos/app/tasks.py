@@ -57,7 +57,7 @@ def _model(workspace: Workspace, task: Task, stage: Stage, notes: list[str]) -> 
     progress = stage(f"Learning the fruit in {footage.name}", footage.key)
     from vos.pipeline.examples import learn_from_examples, read_doubts
 
-    run = catalog.all_inside(footage.home / MODELS / footage.name)
+    run = catalog.all_inside(footage.home / MODELS / f"from-{footage.name}")
     video = workspace.open(footage.key).video
     learn_from_examples(video.path, run, examples=footage.labels, overwrite=True, progress=progress)
     notes += read_doubts(run)

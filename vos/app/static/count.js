@@ -51,6 +51,7 @@ export class CountStep {
       });
     const all = library.videos.map(({ key }) => key);
     const disabled = jobs.busy;
+    const replaces = sources.length > 0 && library.videos.some((one) => countsOf(one)[0]?.own);
     const words = sources.length
       ? "Every fruit is found, followed and counted once. You can leave this page: the work goes on."
       : "First show it what to look for: click about five fruit, large and small, in sun and in shade.";
@@ -82,7 +83,7 @@ export class CountStep {
             button("Review them", () => editor.go("review")),
           ),
       ),
-      h("footer", "", ...actions),
+      h("footer", "", replaces && h("p", "small", "A new count replaces the earlier one."), ...actions),
     );
   }
 }
