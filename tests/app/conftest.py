@@ -5,8 +5,9 @@ import time
 import httpx
 import pytest
 
-from tests.squares import SquareTracker, write_frames
+from tests.squares import FRAMES, SquareTracker, frame
 from vos.app.server import PageServer
+from vos.io.images import write_image
 from vos.pipeline import propagation
 from vos.pipeline.outlining import Outliner
 
@@ -49,7 +50,9 @@ class Served:
 @pytest.fixture
 def folder(tmp_path):
     """Holds the frames `row`, of three sliding squares."""
-    return write_frames(tmp_path / "farm" / "row").parent
+    for index in range(FRAMES):
+        write_image(tmp_path / "farm" / "row" / f"{index:05d}.jpg", frame(index))
+    return tmp_path / "farm"
 
 
 @pytest.fixture

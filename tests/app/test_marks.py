@@ -130,7 +130,7 @@ def test_a_fruit_that_is_hidden_at_a_correction_is_still_followed(marks, folder,
 
     def hiding(frame, mask=None):
         prediction = step(frame, mask)
-        is_hidden = frame[8, 6 + 2 * 5, 0] and not frame[8, 5 + 2 * 5, 0]  # on frame 5
+        is_hidden = frame[8, 6 + 2 * 5, 0] > 127 > frame[8, 5 + 2 * 5, 0]  # on frame 5
         return type(prediction)(prediction.mask * (prediction.mask != 2), {1: 1}) if is_hidden else prediction
 
     tracker.step = hiding

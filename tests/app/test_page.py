@@ -147,7 +147,11 @@ def test_review_and_report(serve, tmp_path, tab):
     assert read_mask(out / "row" / "00011.png")[[9, 23, 37], 33].tolist() == [5, 2, 6]
 
     page.button("Make the report").click()
+    page.page.get_by_label("Hand count of row").fill("6")
     page.page.get_by_role("dialog").get_by_role("button", name="Make the report").click()
     with page.page.expect_popup() as popup:
         page.page.get_by_role("link", name="Open the report").click()
     expect(popup.value.locator("body")).to_contain_text(re.compile(r"\b4\s*fruit", re.IGNORECASE))
+    page.press("Escape")
+    page.button("Make the report").click()
+    expect(page.page.get_by_label("Hand count of row")).to_have_value("6")

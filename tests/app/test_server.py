@@ -1,3 +1,4 @@
+import shutil
 import socket
 import threading
 
@@ -5,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.squares import FRAMES, frame, snapshot, truth, write_frames
+from tests.squares import FRAMES, frame, snapshot, truth
 from vos import Video, VosError, propagate_to, read_mask, write_mask
 from vos.app.server import PageServer
 from vos.io.video import write_video
@@ -35,12 +36,12 @@ def test_other_sites_are_refused(serve, folder):
 
 
 def test_nothing_outside_the_folder_is_read_or_written(serve, folder, tmp_path):
-    outside = write_frames(tmp_path / "private" / "frames").parent
+    outside = shutil.copytree(folder / "row", tmp_path / "private" / "frames").parent
     write_video(outside / "secret.mp4", [frame(0)], fps=1)
     write_video(tmp_path / "other.mp4", [frame(0)], fps=1)
     (folder / "linked.mp4").symlink_to(tmp_path / "other.mp4")
     (folder / "elsewhere").symlink_to(outside)
-    (write_frames(folder / "mixed") / "00099.png").symlink_to(outside / "frames" / "00000.png")
+    (shutil.copytree(folder / "row", folder / "mixed") / "00099.jpg").symlink_to(outside / "frames" / "00000.jpg")
     served, before = serve(folder), snapshot(outside)
     assert "secret" not in str(served.get("library"))
     for name in ("linked.mp4", "elsewhere", "mixed"):

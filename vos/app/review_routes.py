@@ -1,5 +1,6 @@
 """The counted fruit, the edits to them, and the grower's report."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import cv2
@@ -11,6 +12,7 @@ from vos.app.api import Call, route
 from vos.app.video_routes import OnScreen
 from vos.app.workspace import NotFound
 from vos.core.errors import VosError
+from vos.io.output import STATE, SequenceOutput
 from vos.pipeline.marking import Coordinate, outline_at
 from vos.pipeline.review import Review, counted_videos
 from vos.report.edits import Edit
@@ -31,7 +33,7 @@ class _Change(OnScreen):
 
 class _Report(BaseModel):
     hand_counts: dict[str, NonNegativeInt] = {}
-    mm_per_pixel: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    mm_per_pixel: Annotated[FiniteFloat, Field(ge=0)] = 0
 
 
 def _review(call: Call) -> Review:
@@ -88,16 +90,31 @@ def _outline(call: Call, asked: _Change) -> tuple[list[float], list[list[float]]
 def make_report(call: Call) -> dict[str, Any]:
     from vos.pipeline.report import write_report
 
-    workspace, asked = call.workspace, call.read(_Report)
-    root = workspace.results_folder(call.path["result"])
-    for name in counted_videos(root):
-        workspace.check_results(root, name)
-    write_report(root, hand_counts=asked.hand_counts or None, mm_per_pixel=asked.mm_per_pixel)
+    asked, (root, videos) = call.read(_Report), _reported(call)
+    write_report(root, hand_counts=asked.hand_counts, mm_per_pixel=asked.mm_per_pixel, video=videos)
     return {}
 
 
+def report_options(call: Call) -> dict[str, Any]:
+    from vos.pipeline.report import remembered_options
+
+    root, _ = _reported(call)
+    hand_counts, scale = remembered_options(root)
+    counts = {name: SequenceOutput(root, name).read_summary("run")["objects"] for name in counted_videos(root)}
+    videos = [{"name": name, "seen": seen, "byHand": hand_counts.get(name)} for name, seen in counts.items()]
+    return {"videos": videos, "scale": scale}
+
+
+def _reported(call: Call) -> tuple[Path, dict[str, Path]]:
+    root, videos = call.workspace.results_folder(call.path["result"])
+    call.workspace.catalog.all_inside(root / STATE)
+    for name in counted_videos(root):
+        call.workspace.check_results(root, name)
+    return root, videos
+
+
 def report_file(call: Call) -> Response:
-    path = call.workspace.results_folder(call.path["result"]) / f"report.{call.path['suffix']}"
+    path = call.workspace.results_folder(call.path["result"])[0] / f"report.{call.path['suffix']}"
     if call.path["suffix"] not in ("html", "csv") or not call.workspace.catalog.inside(path).is_file():
         raise NotFound("report")
     return FileResponse(path, headers={"Content-Security-Policy": _REPORT_POLICY})
@@ -108,6 +125,7 @@ ROUTES = [
     route("GET", _REVIEW, fruit),
     route("POST", _REVIEW, change),
     route("GET", f"{_REVIEW}/crops/{{id:int}}", crop),
+    route("GET", "/api/reports/{result}", report_options),
     route("POST", "/api/reports/{result}", make_report),
     route("GET", "/api/reports/{result}/report.{suffix}", report_file),
 ]

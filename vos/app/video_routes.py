@@ -52,7 +52,7 @@ def details(call: Call) -> dict[str, Any]:
     opened = call.workspace.open(call.path["video"])
     video, marks, footage = opened.video, opened.marking.folder, call.workspace.footage(call.path["video"])
     objects = marks.objects()
-    followed = next((found for found in footage.results if found.output.root == footage.home / FOLLOWED), None)
+    followed = next((found for found in footage.results if found.output.root == footage.followed.root), None)
     return _listed(call.workspace.catalog, footage) | {
         "frames": len(video),
         "fps": video.fps,
@@ -98,15 +98,14 @@ def layer(call: Call) -> dict[str, Any]:
 def timeline(call: Call) -> dict[str, Any]:
     opened, key = call.workspace.open(call.path["video"]), call.path["layer"]
     if key == MARKS:
-        catalog, footage = call.workspace.rescan(), call.workspace.footage(call.path["video"])
-        key = catalog.key(footage.home / FOLLOWED)
-        if all(result.key != key for result in footage.results):
-            return {"doubts": [], "suggested": []}
-    result, names = call.workspace.result(call.path["video"], key), opened.video.frame_names
-    call.workspace.catalog.all_inside(result.output.folder)
+        output = call.workspace.footage(call.path["video"]).followed
+    else:
+        output = call.workspace.result(call.path["video"], key).output
+    call.workspace.check_results(output.root, output.name)
+    names = opened.video.frame_names
     if key not in opened.traces:
-        opened.traces[key] = DoubtTrace([result.output.frame(name) for name in names])
-    suggested = [names.index(name) for name in result.record["summary"].get("review", ()) if name in names]
+        opened.traces[key] = DoubtTrace([output.frame(name) for name in names])
+    suggested = [names.index(name) for name in output.read_record()["summary"].get("review", ()) if name in names]
     return {"doubts": opened.traces[key].read(), "suggested": suggested}
 
 

@@ -11,7 +11,7 @@ from vos.core.types import Mask
 from vos.io.masks import read_mask
 from vos.io.output import STATE, SequenceOutput
 from vos.io.video import Video
-from vos.pipeline.catalog import FOLLOWED, Catalog, Footage, Result
+from vos.pipeline.catalog import Catalog, Footage, Result
 from vos.pipeline.marking import Marking
 from vos.pipeline.marks import MarkFolder
 from vos.pipeline.outlining import Outline, Outliner
@@ -45,7 +45,7 @@ class Workspace:
         self._review = lru_cache(2)(self._open_review)
 
     def rescan(self) -> Catalog:
-        self.catalog = Catalog(self.catalog.root)
+        self.catalog = self.catalog.scanned()
         return self.catalog
 
     def explain(self, error: Exception) -> str:
@@ -55,7 +55,7 @@ class Workspace:
         return text if getattr(error, "path", None) else text[:1].upper() + text[1:]
 
     def footage(self, key: str) -> Footage:
-        if key not in self.catalog.footage:
+        if key not in self.catalog.footage and key not in self.rescan().footage:
             raise NotFound("video")
         return self.catalog.footage[key]
 
@@ -65,12 +65,12 @@ class Workspace:
                 return found
         raise NotFound("result")
 
-    def results_folder(self, result: str) -> Path:
-        for footage in self.catalog.footage.values():
-            for found in footage.results:
-                if found.key == result:
-                    return found.output.root
-        raise NotFound("result")
+    def results_folder(self, result: str) -> tuple[Path, dict[str, Path]]:
+        """A folder of results, and its videos by name."""
+        pairs = [(one, found) for one in self.rescan().footage.values() for found in one.results if found.key == result]
+        if not pairs:
+            raise NotFound("result")
+        return pairs[0][1].output.root, {one.name: one.path for one, _ in pairs}
 
     def open(self, key: str) -> OpenVideo:
         footage, catalog = self.footage(key), self.catalog
@@ -81,7 +81,7 @@ class Workspace:
             stamp = catalog.inside(footage.path).stat().st_mtime_ns
             if key not in self._open or self._open[key].stamp != stamp:
                 video = Video(catalog.all_inside(footage.path))
-                followed = partial(self.mask, video, SequenceOutput(footage.home / FOLLOWED, footage.name))
+                followed = partial(self.mask, video, footage.followed)
                 self._open[key] = OpenVideo(video, Marking(MarkFolder(video, footage.labels), followed), stamp)
             return self._open[key]
 
@@ -112,7 +112,7 @@ class Workspace:
 
     def check_results(self, root: Path, name: str) -> None:
         """Refuse a video's results if a link takes any of them out of the folder."""
-        for path in [*root.iterdir(), root / STATE / name]:
+        for path in [*self.catalog.inside(root).glob("*"), root / STATE / name]:
             if path.name in (name, SUMMARY) or path.name.startswith(f"{name}."):
                 self.catalog.all_inside(path)
 

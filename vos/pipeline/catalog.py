@@ -51,9 +51,13 @@ class Footage:
     def labels(self) -> Path:
         return self.home / LABELS / self.name
 
+    @property
+    def followed(self) -> SequenceOutput:
+        return SequenceOutput(self.home / FOLLOWED, self.name)
+
 
 class Catalog:
-    """A folder as it was when this was made. Things are named by keys, so that callers never handle a path."""
+    """A folder as it was when it was scanned. Things are named by keys, so that callers never handle a path."""
 
     def __init__(self, root: Path) -> None:
         require_input(root)
@@ -62,15 +66,22 @@ class Catalog:
         self.root = root.resolve()
         self.footage: dict[str, Footage] = {}
         self.models: dict[str, Path] = {}
+
+    def scanned(self) -> "Catalog":
+        """A new catalog of the same folder, filled. This one stays as it is, for the threads that are using it."""
+        catalog = Catalog(self.root)
+        catalog._fill()
+        return catalog
+
+    def _fill(self) -> None:
         outputs = self._walk()
         owners: dict[tuple[Path, str], Path] = {}
         for path in find_videos(self.root):
-            home = path if path == self.root else path.parent
             link = next((part for part in [*reversed(path.parents), path] if self._leads_out(part)), None)
             if link is not None:
                 self._add(link, VosError(*_OUTSIDE, path=link))
-            elif not (path.is_dir() and (home.name == LABELS or path in self.models.values())):
-                twin = owners.setdefault((home, fold(video_name(path))), path)
+            elif not (path.is_dir() and path.parent.name == LABELS):
+                twin = owners.setdefault((path.parent, fold(video_name(path))), path)
                 problem = f"has the same name as {twin.name}", "Rename one: results are named after videos."
                 self._add(path, None if twin == path else VosError(*problem, path=path))
         for output in outputs:
@@ -120,7 +131,8 @@ class Catalog:
             if STATE in folders and not self._leads_out(folder / STATE):
                 records = sorted((folder / STATE).glob("[!.]*/record.json"))
                 outputs += [SequenceOutput(folder, path.parent.name) for path in records if not self._leads_out(path)]
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            ours = {output.name for output in outputs if output.root == folder}
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
         return outputs
 
     def _attach(self, output: SequenceOutput) -> None:

@@ -1,7 +1,6 @@
 """Propagation that is corrected as it goes: only the frames from the first changed mark on are tracked again."""
 
 import shutil
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,15 @@ from typing import Any
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.core.protocols import Tracker
 from vos.core.settings.job import JobSettings
 from vos.core.types import Mask, Progress, no_progress
 from vos.io.atomic import atomic
-from vos.io.labels import ImageLabels
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
-from vos.io.video import Video
 from vos.pipeline import propagation
-from vos.pipeline.job import Extras, SequenceResult, VideoJob
+from vos.pipeline.job import SequenceResult, Work
 from vos.pipeline.marks import MarkFolder
-from vos.pipeline.planning import make_plan
 from vos.pipeline.sources import Source
-from vos.pipeline.tracking import track_video
 from vos.propagate.plan import Plan, ids_in
 from vos.vision.regions import measure_regions
 
@@ -58,21 +52,13 @@ def follow(marks: MarkFolder, out: Path, *, progress: Progress = no_progress) ->
 
 
 @dataclass(frozen=True)
-class _Following(VideoJob):
-    tracker: Tracker
-    remove: Mapping[int, Collection[int]]
+class _Following(propagation.Propagation):
     old_recipe: dict[str, Any]
     kept: Path
     """Copies of the masks that still hold, since a rerun with other marks clears its folder."""
 
-    def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
-        plan = make_plan(video, labels, self.settings, remove=self.remove)
-        plan.check(video)
-        return plan
-
-    def track(
-        self, video: Video, plan: Plan, masks: PredictionFolder, output: SequenceOutput, progress: Progress
-    ) -> Extras:
+    def write(self, work: Work) -> dict[str, Any]:
+        video, plan, masks, output = work.video, work.plan, work.masks, work.output
         if self.old_recipe.get("video") == output.read_record()["recipe"]["video"]:
             for path in masks.paths[: self.recipe["start"]]:
                 if (self.kept / path.name).exists():
@@ -82,8 +68,7 @@ class _Following(VideoJob):
         start = min([self.recipe["start"], *masks.missing()])
         if start > min(plan.masks):
             plan = _from_frame(plan, start, _last_views(masks, start, round(RUN_UP_SECONDS * video.fps)))
-        track_video(self.tracker, video, plan, masks, output.scratch, progress)
-        return Extras()
+        return super().write(work._replace(plan=plan))
 
 
 def _last_views(masks: PredictionFolder, start: int, run_up: int) -> dict[int, Mask]:

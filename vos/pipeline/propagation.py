@@ -52,12 +52,12 @@ def propagate_to(
         logging.getLogger("vos").warning("Skipped, having no labels: %s.", printable(listed(bare)))
         sources = [found for found in sources if found.answers]
     check_one_video(source, sources, chosen, remove)
-    job = _Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, build_tracker(chosen.tracker()), remove)
+    job = Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, build_tracker(chosen.tracker()), remove)
     return run_each(sources, job.run, progress)
 
 
 @dataclass(frozen=True)
-class _Propagation(VideoJob):
+class Propagation(VideoJob):
     tracker: Tracker
     remove: Mapping[int, Collection[int]] | None
 

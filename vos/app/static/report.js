@@ -1,32 +1,34 @@
 // The dialog that makes the grower's report for one folder of counts.
 
-import { countsOf, get, post } from "./api.js";
+import { get, post } from "./api.js";
 import { button, counted, field, fill, h, showDialog } from "./dom.js";
-
-/** @import {Library} from "./api.js" */
 
 /** @param {string} result The key of a folder of counts. */
 export async function showReport(result) {
-  /** @type {Library} */
-  const library = await get("library");
-  const rows = library.videos.flatMap((video) => {
-    const count = countsOf(video).find(({ key }) => key === result);
-    const input = h("input", { type: "number", min: "0", step: "1", ariaLabel: `Hand count of ${video.name}` });
-    return count ? [{ name: video.name, objects: count.objects ?? 0, input }] : [];
+  /** @type {{videos: {name: string, seen: number, byHand: number | null}[], scale: number | null}} */
+  const options = await get(`reports/${result}`);
+  const rows = options.videos.map(({ name, seen, byHand }) => {
+    const input = h("input", {
+      type: "number",
+      min: "0",
+      value: `${byHand ?? ""}`,
+      ariaLabel: `Hand count of ${name}`,
+    });
+    return { name, seen, input };
   });
-  const scale = h("input", { type: "number", min: "0.001", step: "any" });
+  const scale = h("input", { type: "number", min: "0.001", step: "any", value: `${options.scale ?? ""}` });
   const make = button("Make the report", () => {}, { type: "submit", className: "primary" });
   const footer = h("footer", "row", make);
   const table = h(
     "table",
     "",
     h("tr", "", h("th", "", "Video"), h("th", "", "Seen"), h("th", "", "Counted by hand")),
-    ...rows.map(({ name, objects, input }) =>
-      h("tr", "", h("td", "", name), h("td", "", counted(objects, "fruit")), h("td", "", input)),
+    ...rows.map(({ name, seen, input }) =>
+      h("tr", "", h("td", "", name), h("td", "", counted(seen, "fruit")), h("td", "", input)),
     ),
   );
   const words =
-    "Leaves hide some fruit. If you counted a few rows by hand, enter those, and the others are estimated. Both kinds of figure are optional.";
+    "Leaves hide some fruit. If you counted a few rows by hand, enter those, and the others are estimated. With a scale, diameters are in millimetres. Both are optional.";
   const form = h(
     "form",
     "",
@@ -43,7 +45,7 @@ export async function showReport(result) {
     try {
       await post(`reports/${result}`, {
         hand_counts: Object.fromEntries(given),
-        mm_per_pixel: scale.value ? scale.valueAsNumber : null,
+        mm_per_pixel: scale.value ? scale.valueAsNumber : 0,
       });
       const files = `api/reports/${result}/report`;
       fill(
