@@ -43,6 +43,11 @@ def test_the_last_frames_one_detection(put, tmp_path, video, name, content, scor
     assert np.array_equal(found.mask, MASK) if has_mask else found.mask is None
 
 
+def test_an_empty_cell_shifts_no_column(put, video):
+    with pytest.raises(VosError, match=r"not valid MOT \(line 2: .*empty"):
+        read_detections(put("det.txt", "1,-1,5,7,8,9,0.5\n2,-1,,7,8,9,0.5\n"), video)
+
+
 @pytest.mark.parametrize("text", ["", "[]\n"])
 def test_a_detector_may_find_nothing(put, video, text):
     assert not read_detections(put("det.txt", text), video)

@@ -163,14 +163,25 @@ def test_a_file_for_every_frame_is_only_a_listing(put, tmp_path, caplog, suffix)
     ],
 )
 def test_a_yaml_file_of_any_name_gives_the_splits(put, tmp_path, text):
-    put("grove.yml", text), put("first.txt", "./day1/images/a.jpg"), put("lists/second.txt", "/old/day2/images/a.jpg")
+    (
+        put("cfg/grove.yml", text),
+        put("first.txt", "./day1/images/a.jpg"),
+        put("lists/second.txt", "/old/day2/images/a.jpg"),
+    )
     for day in "day1", "day2":
         put(f"{day}/images/a.jpg"), put(f"{day}/labels/a.txt", BOX)
     for split, day in (None, "day1"), ("val", "day2"):
         assert [image.labels.image.parts[-3] for image in training_images(tmp_path, split)] == [day]
-    put("other.yaml", "train: day2/images")
+    put("cfg/other.yaml", "train: day2/images")
     with pytest.raises(VosError, match="disagree"):
         training_images(tmp_path)
+
+
+def test_cvats_yolo_export_lists_frames_that_it_does_not_hold(film, put, tmp_path):
+    film("row7.mp4"), put("x/train.txt", "".join(f"data/obj_train_data/frame_{at:06d}.PNG\n" for at in range(10)))
+    for at in range(10):
+        put(f"x/obj_train_data/frame_{at:06d}.txt", BOX * (at == 3))
+    assert [(image.group, image.position) for image in training_images(tmp_path)] == [("row7", 3)]
 
 
 def test_a_random_split_has_no_missing_frames(put, tmp_path):

@@ -92,6 +92,7 @@ POINTS = {
     "csv without header, quoted": '"5,5";"7";\n"2e1";"9";\n',
     "csv with a note": "image,x,y\na.jpg,5.5,7\na.jpg,20,9\n\nCounted on the north side,,\n...\n",
     "markdown": "| x | y |\n|---|--:|\n| 5.5 | 7 |\n| 20 | 9 |\n",
+    "makesense": "Row 7\n\napple;5,5;7;a.jpg;40;30;\napple;20;9;a.jpg;40;30;\n",
     "csv fractions": f"x,y\n{5.5 / 40},{7 / 30}\n0.5,0.3\n",
     "json by picture": {PICTURE: [{"cx": 5.5, "cy": 7, "r": 3}, {"cx": 20, "cy": 9, "r": 3}]},
     "json pairs": [[5.5, 7], [20, 9], [20, 9]],

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 
 from vos.core.errors import VosError
@@ -94,7 +94,7 @@ class LooseLayout:
         only = videos or footage
         if len(only) == 1 and not by_source:  # With one video and no pictures, the labels' folder may have any name.
             frames = [one for one in lost if _may_be_frame(one, video_name(only[0])) and not owners.rival(one, only[0])]
-            by_source, lost = ({only[0]: frames} if frames else {}), [one for one in lost if one not in frames]
+            by_source, lost = ({only[0]: frames} if frames else {}), list(filterfalse({*frames}.__contains__, lost))
         placed = {labels.batch for own in by_source.values() for labels in own}
         strays = {
             one

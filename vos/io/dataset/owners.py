@@ -11,7 +11,7 @@ from vos.io.labels.names import original, video_name
 def video_hints(labels: ImageLabels) -> tuple[str, ...]:
     """The names that the labels' video may have, the likeliest first."""
     prefix = re.sub(r"(^|[-_])(frame[-_]?|(mp4|mov|avi)-)?\d+$", "", original(labels.name))
-    own = [] if not prefix else [prefix] if labels.image else [labels.name, prefix]
+    own = [labels.name] * bool(prefix and not labels.image) + [prefix]
     title = [labels.source.stem] if labels.batch[1] == labels.source else []
     beside = [labels.image.parent.name] if labels.image else []
     above = [folder.name for folder in labels.source.parents[:3]]
@@ -27,12 +27,18 @@ class Owners:
             video: {*map(original, video.absolute().parts[:-1]), original(video_name(video))} for video in videos
         }
         self._of_files = {name for video in videos if video.is_file() for name in self._paths[video]}
+        self._known: dict[object, list[Path]] = {}
         for video in videos:
             self._by_name.setdefault(original(video_name(video)), []).append(video)
 
     def named(self, labels: ImageLabels) -> list[Path]:
         """The videos that fit best: none, one, or several that cannot be told apart."""
-        videos = next(filter(None, map(self._by_name.get, video_hints(labels))), [])
+        key = labels.batch, labels.folders, video_hints(labels)
+        if key not in self._known:
+            self._known[key] = self._best(labels, next(filter(None, map(self._by_name.get, key[2])), []))
+        return self._known[key]
+
+    def _best(self, labels: ImageLabels, videos: list[Path]) -> list[Path]:
         words = {*map(original, (*labels.source.parts, *labels.folders))} if videos else set()
         shared = {video: len(words & self._paths[video]) for video in videos if not self.rival(labels, video)}
         return [video for video in shared if shared[video] == max(shared.values())]

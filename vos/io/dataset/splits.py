@@ -1,7 +1,7 @@
 """Splits: which sequences or pictures belong together."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -31,16 +31,18 @@ class Splits:
 
     def __init__(self, root: Path, tree: Tree) -> None:
         media = [*tree.videos, *(file for files in tree.pictures.values() for file in files)]
-        self._root, self._media, self._stems = root, media, {fold(file.stem) for file in media}
-        self._in_folder = cache(
-            lambda folder: {*map(split_named, folder.parts[len(root.parts) :])} if root in folder.parents else set()
-        )
+        self._root, self._stems = root, {fold(file.stem) for file in media}
+        self._files = [*tree.texts, *tree.masks, *media]
+        self._in_folder = cache(lambda folder: {*map(split_named, folder.relative_to(root).parts)})
         lists = [file for file in tree.texts if file.suffix.lower() == ".txt" and fold(file.stem) not in self._stems]
         self.lists: dict[str, list[Path]] = {}
         for file in lists:
             self.lists.setdefault(split_named(file.stem), []).append(file)
-        self.lists |= _stated(root)
-        self._all = {name for file in (*tree.texts, *tree.masks, *media) for name in self.of_file(file)} | {*self.lists}
+        stated = [
+            pair for folder in dict.fromkeys(file.parent for file in tree.yamls) for pair in _stated(folder, root)
+        ]
+        self.lists |= {split: [place for name, place in stated if name == split] for split, _ in stated}
+        self._all = {name for file in self._files for name in self.of_file(file)} | {*self.lists}
         self.names: list[str] = [name for name in USUAL if name in self._all]
 
     def require(self, split: str) -> str:
@@ -51,7 +53,7 @@ class Splits:
 
     def of_file(self, file: Path) -> set[str]:
         """The splits that a file may belong to: its folders' names, and its own if it is not one picture's."""
-        names, stem = self._in_folder(file.parent), fold(file.stem)
+        names, stem = self._in_folder(file.parent if self._root in file.parents else self._root), fold(file.stem)
         if file.suffix.lower() in TEXT_SUFFIXES - {".txt"} and stem not in self._stems:
             return names | {match[1] if (match := _FILE_SPLIT.fullmatch(stem)) else stem}
         return names
@@ -64,15 +66,8 @@ class Splits:
     def choose(self, split: str, found: list[ImageLabels], on_fault: OnFault) -> list[ImageLabels]:
         if split not in self.lists:
             return [labels for labels in found if split in self._of_labels(labels)]
-        known = {name for file in self._media for name in _listed_as(file)}
-        names = {
-            one: {
-                *_listed_as(one.image or one.source.with_name(f"{one.name}._")),
-                fold(one.source.stem),
-                *map(fold, one.folders[-1:]),
-            }
-            for one in found
-        }
+        known = {name for file in self._files for name in _listed_as(file)}
+        names = {labels: _labels_listed_as(labels) for labels in found}
         files = (place for place in self.lists[split] if place.is_file())
         chosen = {name for file in files for name in choose_listed(file, known.union(*names.values()), on_fault)}
         return [
@@ -85,17 +80,22 @@ class Splits:
         return own if labels.image is None or own & {*self.names} else own | self.of_file(labels.image)
 
 
-def _stated(root: Path) -> dict[str, list[Path]]:
+def _stated(folder: Path, root: Path) -> Iterator[tuple[str, Path]]:
     """The folders and lists in a YOLO YAML file. Its paths are often another computer's, so their ends are tried."""
-    fields = {split_named(key): value for key, value in read_yaml(root).items()} if root.is_dir() else {}
-    stated: dict[str, list[Path]] = {}
+    fields = {split_named(key): value for key, value in read_yaml(folder).items()}
     for split in USUAL:
         for entry in value if isinstance(value := fields.get(split) or [], list) else [value]:
             parts = PurePosixPath(*(str(each).replace("\\", "/") for each in (fields.get("path") or "", entry))).parts
-            places = (root.joinpath(*parts[at:]) for at in range(len(parts)) if not {"/", ".."} & {*parts[at:]})
-            if place := next(filter(Path.exists, places), None):
-                stated.setdefault(split, []).append(place)
-    return stated
+            ends = [parts[at:] for at in range(len(parts)) if not {"/", ".."} & {*parts[at:]}]
+            if place := next(
+                filter(Path.exists, (home.joinpath(*end) for end in ends for home in (folder, root))), None
+            ):
+                yield split, place
+
+
+def _labels_listed_as(labels: ImageLabels) -> set[str]:
+    picture = labels.image or labels.source.with_name(f"{labels.name}.jpg")
+    return {*_listed_as(picture), *map(fold, (labels.source.stem, *labels.folders[-1:]))}
 
 
 def _listed_as(file: Path) -> list[str]:

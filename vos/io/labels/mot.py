@@ -24,8 +24,8 @@ _IGNORED = 10_000
 def recognise(text: str) -> bool:
     """The second number is an id and the fifth a width in pixels. In YOLO's lines both are fractions."""
     _, cells = next(number_lines(text[:10_000]), (0, []))
-    numeric = all(re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", cell, re.IGNORECASE) for cell in cells[:5])
-    return len(cells) > 5 and numeric and float(cells[1]).is_integer() and float(cells[4]) > 1.5
+    numeric = len(cells) > 5 and all(re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", cells[at], re.I) for at in (0, 1, 4))
+    return numeric and float(cells[1]).is_integer() and float(cells[4]) > 1.5
 
 
 def is_other_header(names: list[str]) -> bool:

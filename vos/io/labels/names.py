@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -41,6 +42,7 @@ def _undone(name: str) -> list[str]:
     return names
 
 
+@lru_cache(maxsize=1024)
 def original(name: str) -> str:
     """`tree_a` for `3fa91c0e-Tree%20A` and `tree_a_jpg.rf.0a1b`."""
     return spellings(name)[-1]

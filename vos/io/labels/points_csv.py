@@ -12,7 +12,7 @@ NAME = "CSV points"
 _NUMBER = r'"?-?[\d.]+(?:,\d+)??(?:e[-+]?\d+)?"?'
 _PAIR = re.compile(rf"\s*{_NUMBER} *([,;\t ]) *{_NUMBER}\1* *(\n|$)", re.IGNORECASE)
 _MAKESENSE = re.compile(
-    rf"\s*[^,;\t\n]*([,;\t])( *{_NUMBER}\1){{2}}[^\n,;]+\.[a-z]+\"?(\1 *{_NUMBER}){{2}} *$", re.I | re.M
+    r'^[^\n,;\t]*([,;\t])(?:[\d., "]*\1){2}[^\n,;\t]*\.[a-z]+"?(?: *\1 *"?[\d.]+"?){2}\1* *$', re.I | re.M
 )
 
 
@@ -22,8 +22,10 @@ def is_header(names: list[str]) -> bool:
 
 def bare_table(text: str) -> Table | None:
     """Two columns of numbers need no header, and makesense.ai writes none."""
-    if row := _MAKESENSE.match(text):
-        return Table(text, row[1], ["label", "x", "y", "image", "imagewidth", "imageheight"], 0)
+    if row := _MAKESENSE.search(text, 0, 2000):
+        return Table(
+            text, row[1], ["label", "x", "y", "image", "imagewidth", "imageheight"], text.count("\n", 0, row.start())
+        )
     pair = _PAIR.match(text)
     return Table(text, pair[1], ["x", "y"], 0) if pair else None
 

@@ -27,7 +27,7 @@ from vos.io.labels.tree import Tree, scan
 from vos.io.paths import VIDEO_SUFFIXES, require_input
 
 OnFault = Callable[[VosError], None]
-_NUMBERED = re.compile(r"(.*\D)[-_ #](\d{1,4})")
+_NUMBERED = re.compile(r"(.*\D)[-_](\d{1,4})")
 
 
 def stop(fault: VosError) -> None:
@@ -132,7 +132,8 @@ def _by_people(batch: list[ImageLabels]) -> list[ImageLabels]:
 def _with_ids(batch: list[ImageLabels], classes: Collection[str]) -> list[ImageLabels]:
     """Where every object is typed a name like `orange-2`, and pictures seldom repeat one, the number is its id."""
     shapes = [shape for labels in batch for shape in labels.shapes if not shape.is_background]
-    if not shapes or batch[0].format not in (labelme.NAME, via.NAME):
+    needs_ids = len(shapes) > len(batch) or (shapes and is_frame_name(batch[0].name))
+    if not needs_ids or batch[0].format not in (labelme.NAME, via.NAME):
         return batch
     distinct = sum(len({shape.label for shape in one.shapes if not shape.is_background}) for one in batch)
     named = all(s.id is None and _NUMBERED.fullmatch(s.label) and fold(s.label) not in classes for s in shapes)

@@ -34,7 +34,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
 
 
 def _shapes(entry: dict[str, Any], label: str, track: int | None, source: Path) -> list[Shape]:
-    shape, kind = partial(Shape, label=str(label), id=track), entry.get("geometrytype")
+    shape, kind = partial(Shape, label=str(label or "").strip(), id=track), entry.get("geometrytype")
     if bitmap := entry.get("bitmap"):
         left, top = map(whole, bitmap["origin"])
         return [shape("bitmap", coordinates([]), decode=partial(decode_png, bitmap["data"], top, left))]

@@ -53,7 +53,7 @@ def number_lines(text: str) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("#")[0].replace('"', "").strip().strip(",;")
         if line and (has_begun or not line[0].isalpha() or re.search(r"\d\.\d.*\d\.\d", line)):
-            has_begun = True
+            has_begun, line = True, re.sub(r"([,;]) *(?=\1)", r"\1(empty)", line)
             # A comma is a decimal mark only where there are no decimal points and something else separates.
             decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
             yield number, line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()

@@ -28,13 +28,12 @@ class Tree:
     """By folder."""
     masks: list[Path] = field(default_factory=list)
     texts: list[Path] = field(default_factory=list)
+    yamls: list[Path] = field(default_factory=list)
 
     def sequences(self) -> list[Path]:
         """The videos, and the folders of pictures but for those above a video, or that hold frames taken from one."""
-        above, names = (
-            {folder for video in self.videos for folder in video.parents},
-            {fold(v.stem) for v in self.videos},
-        )
+        above = {folder for video in self.videos for folder in video.parents}
+        names = {fold(video.stem) for video in self.videos}
         # Drawn frames are as flat as masks, and are told from them only by there being nothing else.
         drawn = [] if self.videos or self.pictures else [mask.parent for mask in self.masks]
         folders = dict.fromkeys([*self.pictures, *drawn])
@@ -59,6 +58,7 @@ def scan(root: Path) -> Tree:
         tree.texts += [
             file for file in files if file.suffix.lower() in TEXT_SUFFIXES and not _NO_LABELS.fullmatch(file.name)
         ]
+        tree.yamls += [file for file in files if file.suffix.lower() in (".yaml", ".yml")]
         pictures, masks = sort_images(folder, files)
         tree.masks += masks
         if pictures:
