@@ -43,6 +43,13 @@ def test_the_last_frames_one_detection(put, tmp_path, video, name, content, scor
     assert np.array_equal(found.mask, MASK) if has_mask else found.mask is None
 
 
+def test_two_boxes_with_one_id_are_never_merged(put, video):
+    twice = "1,0,5,7,8,9\n1,0,25,7,8,9\n"
+    assert len(read_detections(put("det.txt", twice), video)[0]) == 2
+    with pytest.raises(VosError, match="frame 1 has id 0 twice"):
+        read_detections(put("det.txt", twice + "2,1,5,7,8,9\n"), video)
+
+
 def test_an_empty_cell_shifts_no_column(put, video):
     with pytest.raises(VosError, match=r"not valid MOT \(line 2: .*empty"):
         read_detections(put("det.txt", "1,-1,5,7,8,9,0.5\n2,-1,,7,8,9,0.5\n"), video)

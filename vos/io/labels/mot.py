@@ -56,6 +56,12 @@ def _boxes(text: str, source: Path, classes: dict[int, str]) -> Iterator[tuple[i
                 raise ValueError("a line is frame, id, left, top, width, height")
             rows.append([whole(cells[0]), whole(cells[1]), *map(float, [*cells, "-1", "-1"][2:8])])
     table = np.array(rows, np.float64)
+    tracked = table[table[:, 1] >= 0, :2]
+    pairs, uses = np.unique(tracked, axis=0, return_counts=True)
+    if (uses > 1).any() and len(set(tracked[:, 1])) > 1:
+        raise ValueError("frame {:.0f} has id {:.0f} twice".format(*pairs[uses.argmax()]))
+    if (uses > 1).any():  # Some detectors write 0 or 1 for no id.
+        table[:, 1] = -1
     if (table[:, 1] >= 0).all() and set(table[:, 6]) == {0, 1}:  # In ground truth, 0 marks a box to leave out.
         table = table[table[:, 6] == 1]
     scores = table[:, 6] if len(set(table[:, 6])) > 1 or table[0, 6] > 0 else np.ones(len(table))

@@ -13,8 +13,8 @@ from vos.io.labels.names import fold
 from vos.io.labels.text import read_text
 from vos.io.masks import check_size, decode_mask
 from vos.io.masks.ids import Decoded
-from vos.io.masks.palette import colour_ids, pack
 from vos.vision.blobs import split_blobs
+from vos.vision.palette import colour_ids, pack
 
 CLASS_TABLES = ("_classes.csv", "class_names.txt", "labelmap.txt")
 

@@ -10,9 +10,10 @@ from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
 from vos.io.images import MAX_PIXELS, open_image
-from vos.io.masks import ids, png, soft
-from vos.io.masks.palette import pack
+from vos.io.masks import ids, png
 from vos.io.turn import EXIF_TURNS, Turn
+from vos.vision import soft_edges
+from vos.vision.palette import pack
 
 
 @takes_paths
@@ -38,10 +39,7 @@ def decode_mask(path: PathArg) -> ids.Decoded:
     try:
         data = Path(path).read_bytes()
         if plain := png.read_plain(data, MAX_PIXELS):
-            values, palette = plain
-            if palette is None and b"iTXtconfidence" in data[:64]:  # In our own results, every value is an id.
-                return ids.Decoded(ids.as_ids(values))
-            return ids.from_numbers(values) if palette is None else ids.from_indexed(values, palette)
+            return ids.from_indexed(*plain)
         if png.is_deep_colour(data):
             raise VosError("is a 16-bit colour image", "Save the mask as 16-bit grey or as 8-bit colour.")
         with open_image(path) as image:
@@ -61,15 +59,15 @@ def decode_mask(path: PathArg) -> ids.Decoded:
 def _is_crisp_colour_jpeg(image: Image.Image) -> bool:
     if image.format not in ("JPEG", "MPO") or image.mode != "RGB" or image.info.get("adobe_transform") == 0:
         return False
-    return not _is_grey(image) and not soft.is_feathered(np.asarray(image.convert("L")))
+    return not _is_grey(image) and not soft_edges.is_feathered(np.asarray(image.convert("L")))
 
 
 def _is_grey(image: Image.Image) -> bool:
-    return bool(np.ptp(np.asarray(image.convert("RGB")), axis=2).max() <= soft.NOISE // 2)
+    return bool(np.ptp(np.asarray(image.convert("RGB")), axis=2).max() <= soft_edges.NOISE // 2)
 
 
 def _decode_jpeg(image: Image.Image, data: bytes) -> ids.Decoded:
-    from vos.io.masks.jpeg import restore  # It loads SciPy, which clean masks never need.
+    from vos.vision.jpeg_colours import restore  # It loads SciPy, which clean masks never need.
 
     ids.refuse_photo(pack(np.asarray(image)))
     turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
@@ -93,6 +91,8 @@ def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
         return ids.from_indexed(np.array(image), palette)
     if image.mode in ("1", "L"):
         return ids.from_grey(np.array(image.convert("L")), lossy=lossy)
+    if image.mode.startswith("I") and "confidence" in image.info:  # In our own results, every value is an id.
+        return ids.Decoded(ids.as_ids(np.array(image)))
     if image.mode.startswith(("I", "F")):
         return ids.from_numbers(np.array(image))
     return ids.from_colour(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")), lossy=lossy)

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Mask
-from vos.io.masks import soft
-from vos.io.masks.palette import MAX_ID, PALETTE, VOID, WHITE, colour_ids, pack, unpack
+from vos.vision import soft_edges
 from vos.vision.blobs import holds_classes, split_blobs
+from vos.vision.palette import MAX_ID, PALETTE, VOID, WHITE, colour_ids, pack, unpack
 
 Bytes = NDArray[np.uint8]
 
@@ -82,17 +82,17 @@ def from_indexed(indices: Bytes, palette: Bytes) -> Decoded:
     return with_void(indices)
 
 
-def _is_soft(picture: soft.Picture) -> bool:
-    return soft.is_soft(picture) and unpack(np.unique(picture)).max() > soft.NOISE
+def _is_soft(picture: soft_edges.Picture) -> bool:
+    return soft_edges.is_soft(picture) and unpack(np.unique(picture)).max() > soft_edges.NOISE
 
 
 def from_grey(grey: Bytes, *, lossy: bool) -> Decoded:
     top = int(grey.max())
-    if lossy and 0 < top <= soft.NOISE:
+    if lossy and 0 < top <= soft_edges.NOISE:
         raise VosError("is compressed with noise that cannot be told from its small ids", "Export it again as PNG.")
     if top <= 1 or (top == 255 and np.count_nonzero(grey) == np.count_nonzero(grey == 255)):
         return two_valued(grey > 0)
-    if not lossy and (top < _DIMMEST_SOFT or not soft.is_soft(grey * np.int32(_GREY))):
+    if not lossy and (top < _DIMMEST_SOFT or not soft_edges.is_soft(grey * np.int32(_GREY))):
         return with_void(grey)
     levels = (_harden(grey * np.int32(_GREY), lossy=lossy) & 255).astype(np.uint8)
     return two_valued(grey > top // 2) if len(np.unique(levels[levels > 0])) <= 1 else with_void(levels)
@@ -104,7 +104,7 @@ def from_numbers(values: NDArray[Any]) -> Decoded:
     if values.dtype.kind == "f" and 0 <= values.min() <= top <= 1:
         return two_valued(values >= 0.5)
     ids = as_ids(values)
-    if top == MAX_ID and (((ids == 0) | (ids == top)).all() or soft.is_soft((ids >> 8) * np.int32(_GREY))):
+    if top == MAX_ID and (((ids == 0) | (ids == top)).all() or soft_edges.is_soft((ids >> 8) * np.int32(_GREY))):
         return two_valued(ids > top // 2)
     if top == _MOTS_VOID and np.isin(ids[(ids > 0) & (ids < top)] // 1000, range(1, 9)).all():  # 1000 × class + object
         return Decoded(ids * (ids < top), ids == top, numbered=False)
@@ -119,7 +119,7 @@ def from_colour(pixels: Bytes, *, lossy: bool) -> Decoded:
         picture *= opaque
         colours = np.unique(picture[opaque])
         is_one_colour = not len(colours) or np.ptp(unpack(colours), axis=0).max() <= 8
-        if (is_one_colour and not np.isin(colours, pack(PALETTE[1:])).any()) or soft.is_photo(picture):
+        if (is_one_colour and not np.isin(colours, pack(PALETTE[1:])).any()) or soft_edges.is_photo(picture):
             return two_valued(opaque)
     blue = (picture & 255).astype(np.uint8)
     if np.array_equal(picture, blue * np.int32(_GREY)):
@@ -132,22 +132,22 @@ def from_colour(pixels: Bytes, *, lossy: bool) -> Decoded:
     return _by_colour(_harden(picture, lossy=lossy) if lossy or _is_soft(picture) else picture)
 
 
-def _on_white_canvas(picture: soft.Picture, *, lossy: bool) -> bool:
-    white = unpack(picture).min(axis=2) > 255 - soft.NOISE // 2 if lossy else picture == WHITE
+def _on_white_canvas(picture: soft_edges.Picture, *, lossy: bool) -> bool:
+    white = unpack(picture).min(axis=2) > 255 - soft_edges.NOISE // 2 if lossy else picture == WHITE
     return bool(white.mean() > 0.5 and picture.all())
 
 
-def refuse_photo(picture: soft.Picture) -> None:
-    if soft.is_photo(picture) and np.mean(unpack(picture).max(axis=2) > soft.NOISE // 2) > 0.75:
+def refuse_photo(picture: soft_edges.Picture) -> None:
+    if soft_edges.is_photo(picture) and np.mean(unpack(picture).max(axis=2) > soft_edges.NOISE // 2) > 0.75:
         raise VosError("looks like a photo, not a mask", "Give an image with one flat colour an object, on black.")
 
 
-def _harden(picture: soft.Picture, *, lossy: bool) -> soft.Picture:
+def _harden(picture: soft_edges.Picture, *, lossy: bool) -> soft_edges.Picture:
     refuse_photo(picture)
-    return soft.harden(picture, lossy=lossy)
+    return soft_edges.harden(picture, lossy=lossy)
 
 
-def _by_colour(picture: soft.Picture) -> Decoded:
+def _by_colour(picture: soft_edges.Picture) -> Decoded:
     painted = picture > 0
     colours, which = np.unique(picture[painted], return_inverse=True)
     if colours.tolist() in ([], [WHITE]):

@@ -1,19 +1,17 @@
-"""The quick way through the PNGs that DAVIS and we write: 8-bit indexed or 16-bit grey, with no row filters.
+"""The quick way through the PNGs that DAVIS and we write, which have no row filters and so are their pixels, deflated.
 
-Such a file is its pixels, deflated. libdeflate inflates a mask's long runs some 20 times faster than Pillow decodes
-them, and Pillow tries every filter on each 16-bit row. Both would show in the time of scoring and of long videos.
+Pillow takes 2 to 5 times as long to read an indexed mask, and over twice as long to write a 16-bit one.
 """
 
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Mask
-from vos.io.masks.palette import PALETTE
+from vos.vision.palette import PALETTE
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = _SIGNATURE + b"\x00\x00\x00\x0dIHDR"
@@ -21,17 +19,11 @@ _INDEXED, _DEEP_GREY = bytes([8, 3, 0, 0, 0]), bytes([16, 0, 0, 0, 0])
 _CHANGE_THE_MEANING = (b"tRNS", b"eXIf")
 
 
-class Plain(NamedTuple):
-    values: NDArray[Any]
-    palette: NDArray[np.uint8] | None
-    """(N, 3), unless the values are 16-bit."""
-
-
-def read_plain(data: bytes, max_pixels: int) -> Plain | None:
-    """None if the file is of any other kind."""
-    if data[:16] != _HEADER or data[24:29] not in (_INDEXED, _DEEP_GREY):
+def read_plain(data: bytes, max_pixels: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]] | None:
+    """An indexed file's (H, W) values and (N, 3) palette. None if it is of any other kind."""
+    if data[:16] != _HEADER or data[24:29] != _INDEXED:
         return None
-    width, height, bits = struct.unpack_from(">IIB", data, 16)
+    width, height = struct.unpack_from(">II", data, 16)
     chunks: dict[bytes, list[bytes]] = {}
     position = 8
     while position + 12 <= len(data):
@@ -40,18 +32,14 @@ def read_plain(data: bytes, max_pixels: int) -> Plain | None:
         position += length + 12
     if not 0 < height * width <= max_pixels or any(kind in chunks for kind in _CHANGE_THE_MEANING):
         return None
-    stride = 1 + width * bits // 8  # Each row starts with its filter's number.
+    stride = 1 + width  # Each row starts with its filter's number.
     try:
         inflated = deflate.zlib_decompress(b"".join(chunks[b"IDAT"]), height * stride)
         rows = np.frombuffer(inflated, np.uint8).reshape(height, stride)
-        if rows[:, 0].any():
-            return None
-        if bits == 16:
-            return Plain(rows[:, 1:].view(">u2").astype(np.uint16), None)
         palette = np.frombuffer(chunks[b"PLTE"][0], np.uint8).reshape(-1, 3)
     except (KeyError, ValueError, deflate.DeflateError):
         return None
-    return Plain(rows[:, 1:].copy(), palette) if len(palette) else None
+    return (rows[:, 1:].copy(), palette) if len(palette) and not rows[:, 0].any() else None
 
 
 def encode_plain(mask: Mask, notes: Mapping[str, str]) -> bytes:

@@ -15,7 +15,7 @@ from PIL import Image, JpegImagePlugin
 from scipy import ndimage
 
 from vos.core.errors import VosError
-from vos.io.masks.palette import known_colours, unpack
+from vos.vision.palette import known_colours, unpack
 
 Bytes = NDArray[np.uint8]
 Values = NDArray[np.float32]

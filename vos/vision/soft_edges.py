@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.io.masks.palette import WHITE, known_colours, pack, unpack
+from vos.vision.palette import WHITE, known_colours, pack, unpack
 
 Picture = NDArray[np.int32]
 
