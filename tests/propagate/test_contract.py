@@ -3,6 +3,7 @@
 from io import BytesIO
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -64,6 +65,33 @@ def test_follows_objects_under_the_users_ids(tracker):
     assert min(iou(prediction, 3, key) for key in IDS) > 0.6
     assert set(prediction.confidence) == set(IDS)
     assert all(0 < value <= 1 for value in prediction.confidence.values())
+
+
+def row(camera, seed=0):
+    """Three identical fruit in a canopy, above ground that moves half as fast. The mask is the last fruit's."""
+    wide = cv2.resize(np.random.default_rng(seed).integers(30, 160, (32, 100, 3), np.uint8), (400, 128))
+    mask = cv2.circle(np.zeros((128, 400), np.uint8), (165, 40), 11, 1, -1)
+    for x in (105, 165, 225):
+        cv2.circle(wide, (x, 40), 11, (240, 140, 20), -1)
+    frame = np.vstack([wide[:85, camera : camera + 192], wide[85:, camera // 2 : camera // 2 + 192]])
+    return frame, mask[:, camera : camera + 192].copy()
+
+
+def overlap(prediction, truth):
+    return (prediction.mask * truth).sum() / ((prediction.mask + truth) > 0).sum()
+
+
+def test_a_fruit_keeps_its_id_when_its_twin_takes_its_place_in_one_frame(tracker):
+    tracker.step(*row(0))
+    frame, truth = row(60)
+    assert overlap(tracker.step(frame), truth) > 0.6
+
+
+def test_no_id_crosses_a_cut_and_it_goes_on_when_the_scene_is_back(tracker):
+    tracker.step(*row(0))
+    assert not tracker.step(row(0, seed=1)[0]).mask.any()
+    frame, truth = row(30)
+    assert overlap(tracker.step(frame), truth) > 0.6
 
 
 def test_finds_nothing_before_a_mask(tracker):

@@ -10,11 +10,11 @@ from vos.core.settings.propagate import PropagateSettings
 from vos.io.synthetic import orchard_clip
 from vos.propagate.matching import windows
 from vos.propagate.matching.labels import Labels
-from vos.propagate.matching.memory import Remembered, Sight
+from vos.propagate.matching.memory import Encoded, MemoryFrame
 from vos.propagate.matching.tracker import MatchingTracker
-from vos.propagate.matching.tracks import Track
-from vos.propagate.matching.view import Lens, View
+from vos.propagate.matching.view import View, WorkingScale
 from vos.propagate.matching.voting import vote
+from vos.propagate.tracks import Track
 
 RECIPES = Path(__file__).parents[2] / "eval"
 FOLIAGE = next(orchard_clip(frames=1, size=(128, 512), fruit=0))[0]
@@ -92,8 +92,10 @@ def test_too_many_objects_are_refused(tracker):
 
 def test_large_frames_keep_small_fruit_and_cost_no_more_for_large_ones():
     def cell(width):
-        tracks = [Track((x, y, x + width, y + width), width, 0) for x, y in [(0, 0), (1920 - width, 1080 - width)]]
-        return Lens.fit(tracks, (1080, 1920), PropagateSettings().with_preset()).cell
+        tracks = [
+            Track(np.array([x, y, x + width, y + width]), width, 0) for x, y in [(0, 0), (1920 - width, 1080 - width)]
+        ]
+        return WorkingScale.fit(tracks, (1080, 1920), PropagateSettings().with_preset()).cell
 
     assert cell(20) == pytest.approx(5)
     assert cell(100) == pytest.approx(8.94, abs=0.01)
@@ -106,8 +108,8 @@ def test_published_protocols_agree_with_dense_matching(recipe):
     view, cells = View(0, 0, 24, 16, 16, 24), 16 * 24
     features = torch.nn.functional.normalize(torch.randn(3, cells, 6), dim=-1)
     masks = np.random.default_rng(0).integers(3, size=(2, 16, 24))
-    sights = [Sight(time, view, features[time], torch.empty(0)) for time in range(3)]
-    memory = [Remembered(sights[t], Labels.from_mask(masks[t], view, torch.device("cpu")), {}, t == 0) for t in (0, 1)]
+    sights = [Encoded(time, view, features[time], torch.empty(0)) for time in range(3)]
+    memory = [MemoryFrame(sights[t], Labels.from_mask(masks[t], view, torch.device("cpu")), {}, t == 0) for t in (0, 1)]
     search = windows.fixed(sights[2], memory, settings, 3)
     found = vote(sights[2], memory, search, topk=settings.topk, temperature=settings.temperature)
 

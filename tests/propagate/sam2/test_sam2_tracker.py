@@ -3,11 +3,12 @@ import pytest
 
 from vos.core.settings.propagate import PropagateSettings
 from vos.propagate.sam2 import tracker as tracking
+from vos.propagate.sam2.bank import POINTERS, MemoryBank
 from vos.propagate.sam2.claims import Claim, share_out
 from vos.propagate.sam2.memory import Memory
 from vos.propagate.sam2.result import Result
-from vos.propagate.sam2.track import POINTERS, Track
 from vos.propagate.sam2.windows import MOST_VIEW_CELLS, Window, batches, choose_view, whole_frame
+from vos.propagate.tracks import Track
 
 SIZE = 120, 160
 FRAME = whole_frame(SIZE, 10)
@@ -25,7 +26,9 @@ def box(*edges):
 def claim(key, left, expected_left, *, logit=5, presence=5.0, roam=0):
     logits = np.full(SIZE, -9, np.float32)
     logits[40:60, left : left + 20] = logit
-    return Claim(key, FRAME, logits, 0.7, presence, box(expected_left, 40, expected_left + 20, 60), 0, roam)
+    return Claim(
+        key, FRAME, logits, 0.7, presence, Track(box(expected_left, 40, expected_left + 20, 60), 20, 0), 0, roam
+    )
 
 
 def test_a_hidden_fruit_is_found_again_and_not_in_its_twin(tracker, scene):
@@ -47,12 +50,12 @@ def test_a_fruit_that_left_the_picture_costs_nothing(tracker, scene, monkeypatch
 
 
 @pytest.mark.parametrize(("few", "times"), [(False, [0, 498, 499]), (True, [0, 492, 497, 498, 499])])
-def test_a_track_remembers_its_label_and_a_bounded_past(few, times):
-    track = Track(box(0, 0, 9, 9), 0)
+def test_a_bank_remembers_its_label_and_a_bounded_past(few, times):
+    bank = MemoryBank()
     for time in range(500):
-        track.remember(Memory(time, None, None), time, few=few)
-    assert [memory.time for memory in track.memories] == times
-    assert track.pointers == [0, *range(500 - POINTERS * (len(times) - 2), 500)]
+        bank.remember(Memory(time, None, None), time, few=few)
+    assert [memory.time for memory in bank.memories] == times
+    assert bank.pointers == [0, *range(500 - POINTERS * (len(times) - 2), 500)]
 
 
 def test_a_shared_pixel_goes_to_the_stronger_claim_and_the_loser_is_doubted():

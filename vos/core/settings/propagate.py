@@ -9,13 +9,21 @@ from vos.core.settings.base import Device, Precision, Settings
 Preset = Literal["fast", "accurate", "sam2"]
 FAST_BACKBONE = "resnet18.a1_in1k"
 _PRESETS = {
-    "fast": {"second_encoder": "", "channels": 128, "radius": 6, "older_frames": 1, "object_cells": 4},
+    "fast": {
+        "second_encoder": "",
+        "channels": 64,
+        "radius": 5,
+        "older_frames": 1,
+        "object_cells": 4,
+        "enough_cells": 16,
+    },
     "accurate": {
         "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
         "channels": 192,
         "radius": 8,
         "older_frames": 3,
         "object_cells": 16,
+        "enough_cells": 0,
     },
 }
 
@@ -47,6 +55,8 @@ class PropagateSettings(Settings):
     """How many pixels the encoder sees. It sees up to four times more where small objects need it."""
     object_cells: Annotated[int, Field(ge=1, le=64)] | None = None
     """How many cells wide a typical object should be, which decides whether it needs more pixels."""
+    enough_cells: Annotated[int, Field(ge=0)] | None = None
+    """The encoder sees fewer than `pixels` if that leaves every object this many cells wide; 0 never."""
     zoom: Annotated[float, Field(ge=0, le=8)] = 2.0
     """The most that the region round the objects is enlarged; 0 always looks at the whole frame."""
     search: Literal["follow", "circle", "square"] = "follow"

@@ -14,6 +14,8 @@ from vos.propagate.matching.labels import Labels
 
 SECOND_WEIGHT = 1.5
 SAMPLES = 6000
+WHITENING = 0.2
+"""Each component is divided by its variance to this power, so that the few largest do not decide alone."""
 
 
 def build_encoder(settings: PropagateSettings) -> PyramidEncoder:
@@ -44,16 +46,19 @@ class Projection(NamedTuple):
         sample = cells[labels.balanced_sample(SAMPLES)].cpu().float()
         mean = cells.float().mean(0).cpu()
         sample -= mean
-        basis = torch.linalg.eigh((sample.T @ sample).double()).eigenvectors[:, -channels:].float()
+        variances, directions = torch.linalg.eigh((sample.T @ sample).double())
+        scales = (variances / variances[-1]).nan_to_num(1).clamp_min(1e-4) ** -WHITENING
+        basis = (directions * scales)[:, -channels:].float()
         return cls(basis.to(cells), (mean @ basis).to(cells))
 
     def __call__(self, levels: list[Tensor], size: tuple[int, int]) -> Tensor:
-        """Projecting and resizing commute, so each level is projected while it is small."""
+        """Projecting and resizing commute, so each level is projected while small, and added to the next finer."""
         parts = self.basis.split([level.shape[1] for level in levels])
         total = -self.centre[None, :, None, None]
-        for level, part in zip(levels, parts, strict=True):
-            total = resize((level.permute(0, 2, 3, 1) @ part).permute(0, 3, 1, 2), size) + total
-        return unit(total)
+        for level, part in sorted(zip(levels, parts, strict=True), key=lambda pair: pair[0].shape[-1]):
+            projected = (level.permute(0, 2, 3, 1) @ part).permute(0, 3, 1, 2)
+            total = projected.add_(resize(total, level.shape[-2:]) if total.shape[-1] > 1 else total)
+        return unit(resize(total, size))
 
 
 def describe_tiles(features: Tensor, tile: int) -> Tensor:

@@ -15,7 +15,7 @@ MOST_ANCHORS = 6
 
 
 @dataclass(frozen=True)
-class Sight:
+class Encoded:
     """One frame's view, encoded."""
 
     frame: int
@@ -27,8 +27,8 @@ class Sight:
 
 
 @dataclass(frozen=True)
-class Remembered:
-    sight: Sight
+class MemoryFrame:
+    encoded: Encoded
     labels: Labels
     centres: dict[int, tuple[float, float]]
     """Where each object was, or was expected."""
@@ -36,20 +36,20 @@ class Remembered:
     """Whether a mask was given here."""
 
     def state_dict(self) -> dict[str, Any]:
-        sight = vars(self.sight) | {"view": tuple(self.sight.view)}
-        return vars(self) | {"sight": sight, "labels": tuple(self.labels)}
+        encoded = vars(self.encoded) | {"view": tuple(self.encoded.view)}
+        return vars(self) | {"encoded": encoded, "labels": tuple(self.labels)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], device: torch.device) -> "Remembered":
-        kept = state["sight"]
-        sight = Sight(kept["frame"], View(*kept["view"]), kept["features"].to(device), kept["tiles"].to(device))
+    def from_state(cls, state: dict[str, Any], device: torch.device) -> "MemoryFrame":
+        kept = state["encoded"]
+        encoded = Encoded(kept["frame"], View(*kept["view"]), kept["features"].to(device), kept["tiles"].to(device))
         labels = Labels(*(part.to(device) for part in state["labels"]))
-        return cls(sight, labels, state["centres"], state["is_anchor"])
+        return cls(encoded, labels, state["centres"], state["is_anchor"])
 
 
-def prune(frames: list[Remembered], *, recent: int, older: int, starts: Collection[int]) -> list[Remembered]:
+def prune(frames: list[MemoryFrame], *, recent: int, older: int, starts: Collection[int]) -> list[MemoryFrame]:
     """Keep the anchors of the objects that started on the frames `starts`, the latest frames, and a few older ones."""
-    anchors = [kept for kept in frames if kept.is_anchor and kept.sight.frame in starts][-MOST_ANCHORS:]
+    anchors = [kept for kept in frames if kept.is_anchor and kept.encoded.frame in starts][-MOST_ANCHORS:]
     others = [kept for kept in frames if not any(kept is anchor for anchor in anchors)]
-    spaced = [kept for kept in others[:-recent] if kept.sight.frame % OLDER_EVERY == 0]
-    return sorted([*anchors, *spaced[::-1][:older], *others[-recent:]], key=lambda kept: kept.sight.frame)
+    spaced = [kept for kept in others[:-recent] if kept.encoded.frame % OLDER_EVERY == 0]
+    return sorted([*anchors, *spaced[::-1][:older], *others[-recent:]], key=lambda kept: kept.encoded.frame)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,17 @@ from vos.io.masks.ids import as_ids
 from vos.nn.device import Compute
 from vos.nn.encoders import PyramidEncoder, joined
 from vos.nn.maps import unit
+from vos.nn.winograd import use_winograd
 from vos.propagate.matching import windows
 from vos.propagate.matching.appearance import Appearance
 from vos.propagate.matching.features import Projection, build_encoder, describe_tiles
 from vos.propagate.matching.labels import Labels
-from vos.propagate.matching.memory import Remembered, Sight, prune
+from vos.propagate.matching.memory import Encoded, MemoryFrame, prune
 from vos.propagate.matching.painting import paint
-from vos.propagate.matching.tracks import Track, advance
-from vos.propagate.matching.view import TILE, Lens, View
-from vos.propagate.matching.voting import confine, fade_strays, vote
+from vos.propagate.matching.view import TILE, View, WorkingScale
+from vos.propagate.matching.voting import confine, fade_strays, restore_peaks, vote
 from vos.propagate.plan import lay_over
+from vos.propagate.tracks import MotionModel, Track, active
 from vos.vision.motion import Motion
 from vos.vision.regions import measure_regions
 
@@ -39,12 +40,18 @@ def _own_gradients() -> Iterator[None]:
 
 
 class MatchingTracker:
-    """Implements `Tracker`. It takes over `encoder`, if given, in place of the one that the settings name."""
+    """Carries masks by matching each frame's features with those of a few remembered frames, whose labels vote.
+
+    A step costs one pass of the encoder over the region round the objects, however many they are. It takes over
+    `encoder`, if given, in place of the one that the settings name.
+    """
 
     def __init__(self, settings: PropagateSettings, encoder: PyramidEncoder | None = None) -> None:
         self.settings = settings.with_preset()
         self.compute = Compute.choose(settings.device, settings.precision)
         self.encoder = self.compute.freeze(encoder or build_encoder(self.settings))
+        if self.compute == Compute(torch.device("cpu"), torch.float32):
+            use_winograd(self.encoder.branches)
         self.reset()
 
     def reset(self) -> None:
@@ -53,24 +60,26 @@ class MatchingTracker:
         self._latest = _empty(self.frame)
         self._tracks: dict[int, Track] = {}
         self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
-        self._memory: list[Remembered] = []
-        self._lens: Lens | None = None
+        self._memory: list[MemoryFrame] = []
+        self._scale: WorkingScale | None = None
         self._large = True
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
-        self.motion: Motion | None = None
-        """From the frame before to the latest, while there are objects."""
+        self._motion_model = MotionModel(fine=False)
+
+    @property
+    def motion(self) -> Motion | None:
+        """From the frame before to the latest, if there were objects to carry and no cut."""
+        return self._motion_model.motion
 
     @property
     def cell(self) -> float:
         """The side of the finest cells that it matches in this video, in pixels."""
-        return self._lens.cell if self._lens else self.settings.stride
+        return self._scale.cell if self._scale else self.settings.stride
 
     @_own_gradients()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        self.motion = Motion(self.frame, frame, fine=False) if self._tracks else None
-        if self.motion is not None:
-            self._tracks = advance(self._tracks, self.motion, self._latest.mask)
+        self._tracks = self._motion_model.predict(frame, self._tracks, self._latest.mask)
         self._time, self.frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
         self._expected = dict(self._tracks)
         view = self._view()
@@ -111,9 +120,12 @@ class MatchingTracker:
             "frame": torch.from_numpy(self.frame),
             "mask": torch.from_numpy(self._latest.mask.astype(np.int32)),
             "confidence": self._latest.confidence,
-            "tracks": [{key: astuple(each) for key, each in part.items()} for part in (self._tracks, self._expected)],
+            "tracks": [
+                {key: each.state_dict() for key, each in part.items()} for part in (self._tracks, self._expected)
+            ],
+            "motion": self._motion_model.state_dict(),
             "memory": [kept.state_dict() for kept in self._memory],
-            "lens": self._lens and tuple(self._lens),
+            "scale": self._scale and tuple(self._scale),
             "large": self._large,
             "projection": self._projection and tuple(self._projection),
             "appearance": self._appearance and self._appearance.state_dict(),
@@ -123,23 +135,26 @@ class MatchingTracker:
         device = self.compute.device
         self._time, self.frame = state["time"], state["frame"].numpy()
         self._latest = Prediction(state["mask"].numpy().astype(np.uint16), state["confidence"])
-        self._tracks, self._expected = ({key: Track(*each) for key, each in part.items()} for part in state["tracks"])
-        self._memory = [Remembered.from_state(kept, device) for kept in state["memory"]]
-        self._lens = state["lens"] and Lens(*state["lens"])
+        self._tracks, self._expected = (
+            {key: Track.from_state(each) for key, each in part.items()} for part in state["tracks"]
+        )
+        self._motion_model.load_state_dict(state["motion"])
+        self._memory = [MemoryFrame.from_state(kept, device) for kept in state["memory"]]
+        self._scale = state["scale"] and WorkingScale(*state["scale"])
         self._large = state["large"]
         self._projection = state["projection"] and Projection(*(part.to(device) for part in state["projection"]))
         self._appearance = state["appearance"] and Appearance.from_state(state["appearance"], device)
 
     def _view(self) -> View | None:
-        if not self._tracks or self._lens is None:
+        if not (tracks := active(self._tracks)) or self._scale is None:
             return None
-        return self._lens.view(self._tracks.values(), self._size, self.settings)
+        return self._scale.view(tracks.values(), self._size, self.settings)
 
     @property
     def _size(self) -> tuple[int, int]:
         return self.frame.shape[0], self.frame.shape[1]
 
-    def _encode(self, view: View, labels: Labels | None = None) -> Sight:
+    def _encode(self, view: View, labels: Labels | None = None) -> Encoded:
         """A video's first call has `labels`, which the projection is fitted to."""
         levels = self.encoder.levels(
             self.compute.image(view.picture(self.frame, self.encoder.stride)), all_branches=self._large
@@ -148,25 +163,26 @@ class MatchingTracker:
         if self._projection is None and labels is not None and self.settings.channels:
             self._projection = Projection.fit(levels, size, labels, self.settings.channels)
         features = unit(joined(levels, size)) if self._projection is None else self._projection(levels, size)
-        return Sight(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), describe_tiles(features, TILE))
+        return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), describe_tiles(features, TILE))
 
-    def _propagate(self, sight: Sight) -> None:
-        settings, memory, tracks = self.settings, self._memory, self._expected
+    def _propagate(self, encoded: Encoded) -> None:
+        settings, memory, tracks = self.settings, self._memory, active(self._expected)
         follows, radius = settings.search == "follow", settings.radius or 1
         if follows:
-            search = windows.following(sight, memory, tracks, radius, settings.anchor_bonus)
+            search = windows.following(encoded, memory, tracks, radius, settings.anchor_bonus)
         else:
-            search = windows.fixed(sight, memory, settings, radius)
-        labels = vote(sight, memory, search, topk=settings.topk, temperature=settings.temperature)
+            search = windows.fixed(encoded, memory, settings, radius)
+        labels = vote(encoded, memory, search, topk=settings.topk, temperature=settings.temperature, balance=follows)
         if self._appearance is not None:
-            self._appearance.revise(sight.features, labels, settings.appearance)
+            self._appearance.revise(encoded.features, labels, settings.appearance)
         if follows:
-            confine(labels, sight.view, tracks)
-            fade_strays(labels, sight.view)
-        self._settle(paint(labels, sight.view, self.frame, settings.decision))
-        self._remember(sight, labels, is_anchor=False)
+            confine(labels, encoded.view, tracks)
+            fade_strays(labels, encoded.view)
+            restore_peaks(labels)
+        self._settle(paint(labels, encoded.view, self.frame, settings.decision))
+        self._remember(encoded, labels, is_anchor=False)
         if self._appearance is not None:
-            self._appearance.adapt(sight.features, labels, self._time)
+            self._appearance.adapt(encoded.features, labels, self._time)
 
     def _adopt(self, mask: Mask, confidence: dict[int, float], *, is_anchor: bool) -> None:
         """Take `mask` for the latest frame's result, in place of what was found there."""
@@ -174,29 +190,32 @@ class MatchingTracker:
             problem = f"there are {len(self._expected)} objects to follow, and the limit is {MOST_OBJECTS}"
             raise VosError(problem, "Split the mask, or check that it holds ids and not a picture.")
         self._settle(Prediction(mask, confidence, (mask > 0).astype(np.float32)))
-        if is_anchor or self._lens is None:
-            lens = Lens.fit(self._tracks.values(), self._size, self.settings)
-            if self._lens is None:
+        if is_anchor or self._scale is None:
+            scale = WorkingScale.fit((active(self._tracks) or self._tracks).values(), self._size, self.settings)
+            if self._scale is None:
                 # A transformer's patches blur small objects, whose time is better spent on finer cells.
-                self._large = lens.cells * self.settings.stride**2 < 1.2 * self.settings.pixels
-            self._lens = lens
-        found = self._memory.pop() if self._memory and self._memory[-1].sight.frame == self._time else None
+                self._large = scale.cells * self.settings.stride**2 < 1.2 * self.settings.pixels
+            self._scale = scale
+        found = self._memory.pop() if self._memory and self._memory[-1].encoded.frame == self._time else None
         if (view := self._view()) is not None:
             labels = Labels.from_mask(mask, view, self.compute.device)
-            sight = found.sight if found and found.sight.view == view else self._encode(view, labels)
-            self._remember(sight, labels, is_anchor=is_anchor or bool(found and found.is_anchor))
+            encoded = found.encoded if found and found.encoded.view == view else self._encode(view, labels)
+            self._remember(encoded, labels, is_anchor=is_anchor or bool(found and found.is_anchor))
             if is_anchor and self.settings.appearance:
-                self._appearance = Appearance.fit(sight.features, labels)
+                self._appearance = Appearance.fit(encoded.features, labels)
 
     def _settle(self, prediction: Prediction) -> None:
         regions = {region.id: region for region in measure_regions(prediction.mask)}
-        self._tracks = {key: track.seen(regions.get(key)) for key, track in self._expected.items()}
+        self._tracks = {
+            key: track.found(regions[key]) if key in regions else track.missed()
+            for key, track in self._expected.items()
+        }
         self._latest = replace(prediction, confidence={key: prediction.confidence[key] for key in regions})
 
-    def _remember(self, sight: Sight, labels: Labels, *, is_anchor: bool) -> None:
+    def _remember(self, encoded: Encoded, labels: Labels, *, is_anchor: bool) -> None:
         centres = {key: track.centre for key, track in self._tracks.items()}
         self._memory = prune(
-            [*self._memory, Remembered(sight, labels, centres, is_anchor)],
+            [*self._memory, MemoryFrame(encoded, labels, centres, is_anchor)],
             recent=self.settings.recent_frames,
             older=self.settings.older_frames or 0,
             starts={track.since for track in self._tracks.values()},

@@ -1,6 +1,6 @@
 """The part of a frame that is matched, and the grid of cells laid over it.
 
-Every view costs about the same, so a few small objects are seen closely and a frame full of them from afar.
+A view has a budget of cells, so a few small objects are seen closely and a frame full of them from afar.
 """
 
 import math
@@ -13,16 +13,19 @@ from numpy.typing import NDArray
 
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame
-from vos.propagate.matching.tracks import Track
+from vos.propagate.matching.reach import drift
+from vos.propagate.tracks import Track
 from vos.vision.scaling import shrink
 
 TILE = 8
 """Cells are matched in square tiles of this side, which share one search window."""
 
-MARGIN = 0.25
+MARGIN = 0.1
 """The room left round an object, in its own size."""
 MOST_EFFORT = 4
 """Small objects get finer cells, up to this many times the usual number."""
+LEAST_EFFORT = 0.53
+"""Large objects get coarser cells, down to this share of the usual number."""
 TINY = 16
 """Objects narrower than this many pixels gain nothing from yet finer cells."""
 
@@ -70,7 +73,7 @@ class View(NamedTuple):
         return (np.stack([x.ravel(), y.ravel()], 1) + 0.5) * side * self.cell + self.origin
 
 
-class Lens(NamedTuple):
+class WorkingScale(NamedTuple):
     """Chooses views. It is set when a mask is given, and never zooms in further: features change with scale."""
 
     cell: float
@@ -78,13 +81,17 @@ class Lens(NamedTuple):
     cells: float
 
     @classmethod
-    def fit(cls, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> "Lens":
+    def fit(cls, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> "WorkingScale":
         box = _region(tracks, size, settings)
         area = math.prod(size) if box is None else float((box[2:] - box[:2]).prod())
         usual = settings.pixels / settings.stride**2
         finest = settings.stride / (settings.zoom or 1)
         needed = max(float(np.median([track.size for track in tracks])), TINY) / (settings.object_cells or 1)
-        cells = float(np.clip(area / max(needed, finest) ** 2, usual, MOST_EFFORT * usual))
+        least = usual
+        if settings.enough_cells and settings.zoom and settings.search == "follow":
+            enough = max(min(track.size for track in tracks) / settings.enough_cells, finest)
+            least = min(usual, max(area / enough**2, LEAST_EFFORT * usual))
+        cells = float(np.clip(area / max(needed, finest) ** 2, least, MOST_EFFORT * usual))
         return cls(max(math.sqrt(area / cells), finest), cells)
 
     def view(self, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> View | None:
@@ -104,7 +111,7 @@ def _region(
     if not settings.zoom or settings.search != "follow":
         return whole
     margins = np.array(
-        [max(MARGIN * track.size, max(size) / 20) * (1 + min(track.missing, 4)) + track.drift for track in tracks]
+        [max(MARGIN * track.size, max(size) / 20) * (1 + min(track.missing, 4)) + drift(track) for track in tracks]
     )
     boxes = (np.array([track.box for track in tracks]) + np.outer(margins, [-1, -1, 1, 1])).clip(0, size[::-1] * 2)
     boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(1)]

@@ -7,30 +7,50 @@ import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor
+from torch.nn import functional as F
 
 from vos.nn.matching import local_topk
 from vos.propagate.matching.labels import Labels
-from vos.propagate.matching.memory import Remembered, Sight
-from vos.propagate.matching.tracks import Track
+from vos.propagate.matching.memory import Encoded, MemoryFrame
+from vos.propagate.matching.reach import reach
 from vos.propagate.matching.view import TILE, View
 from vos.propagate.matching.windows import Windows
+from vos.propagate.tracks import Track, grown
 
+LEAST_USAGE = 0.3
+FAINTEST = 0.3
+"""An object whose likeliest cell has less than this is taken to be hidden."""
 STRAY = 0.3
 """A detached piece with less than this share of the main piece's weight is suspect."""
 STRAY_KEPT = 0.5
 
 
-def vote(sight: Sight, memory: Sequence[Remembered], windows: Windows, *, topk: int, temperature: float) -> Labels:
-    """Each cell takes the labels of its best matches, weighted by a softmax of their similarity."""
-    cells = torch.arange(len(sight.features), device=sight.features.device)
+def vote(
+    encoded: Encoded,
+    memory: Sequence[MemoryFrame],
+    windows: Windows,
+    *,
+    topk: int,
+    temperature: float,
+    balance: bool = False,
+) -> Labels:
+    """Each cell takes the labels of its best matches, weighted by a softmax of their similarity.
+
+    With `balance`, a remembered cell that many cells match has less say in each, so that regions keep their area.
+    """
+    cells = torch.arange(len(encoded.features), device=encoded.features.device)
     if not len(windows.tiles):
         return Labels.empty(len(cells), cells.device)
-    where = rearrange(cells, "(y a x b) -> (y x) (a b)", a=TILE, b=TILE, x=sight.view.columns // TILE)[windows.tiles]
-    keys = torch.cat([kept.sight.features for kept in memory])
-    scores, rows = local_topk(sight.features[where], keys, windows.candidates, k=topk, bias=windows.bias)
+    where = rearrange(cells, "(y a x b) -> (y x) (a b)", a=TILE, b=TILE, x=encoded.view.columns // TILE)[windows.tiles]
+    keys = torch.cat([kept.encoded.features for kept in memory])
+    scores, rows = local_topk(encoded.features[where], keys, windows.candidates, k=topk, bias=windows.bias)
     ids, shares = (torch.cat(parts) for parts in zip(*(kept.labels for kept in memory), strict=True))
+    weights = (scores / temperature).softmax(-1).nan_to_num_()
+    if balance:
+        usage = weights.new_zeros(len(keys)).index_add_(0, rows.flatten(), weights.flatten())
+        weights = F.normalize(weights / (usage[rows] + LEAST_USAGE), p=1, dim=-1)
     touched = (shares.sum(1) > 0)[rows].any(-1)  # Most cells match only background.
-    rows, weights = rows[touched], (scores[touched] / temperature).softmax(-1).nan_to_num()
+    rows, weights = rows[touched], weights[touched]
     votes = (shares[rows] * weights[..., None]).flatten(1)
     return Labels.tally(len(cells), where[touched], ids[rows].flatten(1), votes)
 
@@ -38,13 +58,21 @@ def vote(sight: Sight, memory: Sequence[Remembered], windows: Windows, *, topk: 
 def confine(labels: Labels, view: View, tracks: Mapping[int, Track]) -> None:
     """Clear each object's label wherever it cannot have gone."""
     cell, device = float(view.cell.max()), labels.ids.device
-    bounds = np.zeros((max(tracks) + 1, 4), np.float32)
+    bounds = np.full((max(*tracks, int(labels.ids.max())) + 1, 4), -1, np.float32)
     for object_id, track in tracks.items():
-        bounds[object_id] = track.box + track.reach(cell) * np.array([-1, -1, 1, 1])
+        bounds[object_id] = grown(track.box, reach(track, cell))
     where = labels.occupied()
     allowed = torch.from_numpy(bounds).to(device)[labels.ids[where]]  # (n, SLOTS, 4)
     places: Tensor = torch.from_numpy(view.centres()).float().to(device)[where, None]
     labels.shares[where] *= ((places >= allowed[..., :2]) & (places <= allowed[..., 2:])).all(-1)
+
+
+def restore_peaks(labels: Labels) -> None:
+    """Stretch each object's shares to a peak of 1. Each vote blurs them, and a thin object would fade away."""
+    peaks = labels.shares.new_zeros(int(labels.ids.max()) + 1)
+    peaks.scatter_reduce_(0, labels.ids.flatten(), labels.shares.flatten(), "amax")
+    labels.shares.div_(torch.where(peaks > FAINTEST, peaks, 1)[labels.ids])
+    labels.shares.div_(labels.shares.sum(1, keepdim=True).clamp_min(1))
 
 
 def fade_strays(labels: Labels, view: View) -> None:

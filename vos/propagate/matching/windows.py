@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vos.core.settings.propagate import PropagateSettings
-from vos.propagate.matching.memory import Remembered, Sight
-from vos.propagate.matching.tracks import Track
+from vos.propagate.matching.memory import Encoded, MemoryFrame
+from vos.propagate.matching.reach import drift, reach
 from vos.propagate.matching.view import TILE, View
+from vos.propagate.tracks import Track
 
+FAINT = 0.2
+"""A remembered cell with a smaller share of any object counts as background."""
 PULL = 0.3
 """The similarity that a window gives up for lying one leash from where its object's motion puts it."""
 
@@ -28,40 +31,45 @@ class Windows(NamedTuple):
 
 
 def following(
-    sight: Sight, memory: Sequence[Remembered], tracks: Mapping[int, Track], radius: int, bonus: float
+    encoded: Encoded, memory: Sequence[MemoryFrame], tracks: Mapping[int, Track], radius: int, bonus: float
 ) -> Windows:
     """Only tiles near objects. Each looks where it is most alike, near to where its object was in that frame."""
-    view, device, ids = sight.view, sight.features.device, list(tracks)
+    view, device, ids = encoded.view, encoded.features.device, list(tracks)
     cell, centres = float(view.cell.max()), view.centres(TILE)
     boxes, middles = (np.array([getattr(track, name) for track in tracks.values()]) for name in ("box", "centre"))
     gaps = np.maximum(boxes[:, :2] - centres[:, None], centres[:, None] - boxes[:, 2:]).max(2).clip(0)  # (B, K)
-    near = np.flatnonzero((gaps < [track.reach(cell) + cell * TILE / 2 for track in tracks.values()]).any(1))
+    near = np.flatnonzero((gaps < [reach(track, cell) + cell * TILE / 2 for track in tracks.values()]).any(1))
     offsets = centres[near, None] - middles
     owner = (gaps[near] + 0.01 * np.abs(offsets).sum(2)).argmin(1)
     offset = offsets[np.arange(len(near)), owner]
-    leash = np.array([track.size / 2 + 4 * cell + track.drift for track in tracks.values()])[owner]
+    leash = np.array([track.size / 2 + 4 * cell + drift(track) for track in tracks.values()])[owner]
     since = np.array([track.since for track in tracks.values()])[owner]
     tiles = torch.from_numpy(near).to(device)
-    looks = sight.tiles[::2, ::2].flatten(0, 1)[tiles]
+    looks = encoded.tiles[::2, ::2].flatten(0, 1)[tiles]
 
     # Every tile has one anchor, its object's, so the cost stays level however many masks were given.
     anchor = torch.full((len(near), (TILE + 2 * radius) ** 2), -1, device=device)
     others = []
     for first_row, kept in zip(_first_rows(memory), memory, strict=False):
         was = np.array([kept.centres.get(object_id, middle) for object_id, middle in zip(ids, middles, strict=True)])
-        rows = _square(_most_alike(looks, kept.sight, was[owner] + offset, leash), kept.sight.view, radius, first_row)
+        rows = _square(
+            _most_alike(looks, kept.encoded, was[owner] + offset, leash), kept.encoded.view, radius, first_row
+        )
         if kept.is_anchor:
-            anchor = torch.where(torch.from_numpy(since == kept.sight.frame).to(device)[:, None], rows, anchor)
-        if not kept.is_anchor or (kept is memory[-1] and (since < kept.sight.frame).any()):
-            others.append(torch.where(torch.from_numpy(since <= kept.sight.frame).to(device)[:, None], rows, -1))
+            anchor = torch.where(torch.from_numpy(since == kept.encoded.frame).to(device)[:, None], rows, anchor)
+        if not kept.is_anchor or (kept is memory[-1] and (since < kept.encoded.frame).any()):
+            others.append(torch.where(torch.from_numpy(since <= kept.encoded.frame).to(device)[:, None], rows, -1))
     candidates = torch.cat([anchor, *others], 1)
     bias = (torch.arange(candidates.shape[1], device=device) < anchor.shape[1])[None] * bonus
-    return Windows(tiles, candidates, bias)
+    # A tile whose windows hold only background can be nothing else.
+    shown = torch.cat([kept.labels.shares[:, 0] for kept in memory]) > FAINT
+    needed = (shown[candidates] & (candidates >= 0)).any(1)
+    return Windows(tiles[needed], candidates[needed], bias)
 
 
-def fixed(sight: Sight, memory: Sequence[Remembered], settings: PropagateSettings, radius: int) -> Windows:
+def fixed(encoded: Encoded, memory: Sequence[MemoryFrame], settings: PropagateSettings, radius: int) -> Windows:
     """Every cell looks round its own place, as in CRW (Jabri et al. 2020) and DINO (Caron et al. 2021)."""
-    view, device = sight.view, sight.features.device
+    view, device = encoded.view, encoded.features.device
     centres = torch.from_numpy((view.centres(TILE) - view.origin) / view.cell).round().long().to(device)
     steps = torch.arange(TILE + 2 * radius, device=device) - radius
     apart = (torch.cartesian_prod(steps, steps) - torch.cartesian_prod(*[steps[radius:-radius]] * 2)[:, None]).abs()
@@ -69,7 +77,7 @@ def fixed(sight: Sight, memory: Sequence[Remembered], settings: PropagateSetting
     candidates, biases = [], []
     for first_row, kept in zip(_first_rows(memory), memory, strict=False):
         if kept.is_anchor and settings.search_anchor_everywhere:
-            rows = first_row + torch.arange(len(kept.sight.features), device=device).expand(len(centres), -1)
+            rows = first_row + torch.arange(len(kept.encoded.features), device=device).expand(len(centres), -1)
             bias = torch.zeros(TILE**2, rows.shape[1], device=device)
         else:
             rows, bias = _square(centres, view, radius, first_row, slide=False), torch.where(inside, 0, -torch.inf)
@@ -78,20 +86,20 @@ def fixed(sight: Sight, memory: Sequence[Remembered], settings: PropagateSetting
     return Windows(torch.arange(len(centres), device=device), torch.cat(candidates, 1), torch.cat(biases, 1))
 
 
-def _first_rows(memory: Sequence[Remembered]) -> list[int]:
-    return list(accumulate((len(kept.sight.features) for kept in memory), initial=0))
+def _first_rows(memory: Sequence[MemoryFrame]) -> list[int]:
+    return list(accumulate((len(kept.encoded.features) for kept in memory), initial=0))
 
 
-def _most_alike(looks: Tensor, sight: Sight, expected: NDArray[np.float64], leash: NDArray[np.float64]) -> Tensor:
-    """(B, 2) x and y, in cells, of the place in `sight` that best fits each tile's look and expected pixel."""
-    rows, columns, _ = sight.tiles.shape
-    view, half = sight.view, TILE // 2
+def _most_alike(looks: Tensor, encoded: Encoded, expected: NDArray[np.float64], leash: NDArray[np.float64]) -> Tensor:
+    """(B, 2) x and y, in cells, of the place in `encoded` that best fits each tile's look and expected pixel."""
+    rows, columns, _ = encoded.tiles.shape
+    view, half = encoded.view, TILE // 2
     costs = []
     for axis, count in enumerate((columns, rows)):
         places = view.origin[axis] + (np.arange(count) + 1) * half * view.cell[axis]
         cost = PULL * ((places - expected[:, axis, None]) / leash[:, None]) ** 2
         costs.append(torch.from_numpy(cost).float().to(looks.device))
-    scores = (looks @ sight.tiles.flatten(0, 1).T).float().view(-1, rows, columns).sub_(costs[0][:, None])
+    scores = (looks @ encoded.tiles.flatten(0, 1).T).float().view(-1, rows, columns).sub_(costs[0][:, None])
     y = (scores.amax(2) - costs[1]).argmax(1)
     x = scores[torch.arange(len(y), device=y.device), y].argmax(1)
     return (torch.stack([x, y], 1) + 1) * half

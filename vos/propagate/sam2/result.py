@@ -9,7 +9,7 @@ from torch import Tensor
 
 from vos.core.types import Mask, Prediction, Probability
 from vos.nn.device import Compute
-from vos.propagate.sam2.windows import Box, Size
+from vos.propagate.sam2.windows import Size
 from vos.vision.regions import measure_regions
 
 
@@ -28,12 +28,8 @@ class Result:
     def empty(cls, size: Size) -> Self:
         return cls(np.zeros(size, np.uint16), np.zeros(size, np.float32))
 
-    def boxes(self) -> dict[int, Box]:
-        regions = measure_regions(self.mask)
-        return {r.id: np.array([r.left, r.top, r.left + r.width, r.top + r.height], float) for r in regions}
-
     def prediction(self, index: int) -> Prediction:
-        confidence = {key: self.confidence.get(key, 1.0) for key in self.boxes()}
+        confidence = {region.id: self.confidence.get(region.id, 1.0) for region in measure_regions(self.mask)}
         return Prediction(self.mask.copy(), confidence, self.foreground.copy(), index)
 
     def erase(self, ids: set[int]) -> None:

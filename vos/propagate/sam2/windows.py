@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Box = NDArray[np.float64]
-"""Left, top, right and bottom edges, in pixels."""
+from vos.propagate.tracks import Box
+
 Size = tuple[int, int]
 """A frame's height and width."""
 
@@ -71,10 +71,6 @@ class Window(NamedTuple):
 def side(box: Box) -> float:
     """The longer one."""
     return float((box[2:] - box[:2]).max())
-
-
-def grown(box: Box, pixels: float) -> Box:
-    return box + pixels * np.array([-1, -1, 1, 1])
 
 
 def whole_frame(size: Size, cell: int) -> Window:

@@ -1,0 +1,20 @@
+"""How far from its expected box an object is looked for."""
+
+from vos.propagate.tracks import Track
+
+REACH = 0.4
+"""In the object's own size."""
+LEAST_REACH = 4
+"""In cells, for small objects."""
+PATIENCE = 8
+"""The search for a hidden object widens for this many frames."""
+
+
+def drift(track: Track) -> float:
+    """How many pixels its own motion and the flow's error may have taken it from its box."""
+    return track.speed * min(track.missing + 1, 2 * PATIENCE) + track.flow_error
+
+
+def reach(track: Track, cell: float) -> float:
+    """How many pixels outside its box any part of it may turn up, with cells of `cell` pixels."""
+    return max(REACH * track.size, LEAST_REACH * cell) * (1 + 2 * min(track.missing / PATIENCE, 1)) + drift(track)
