@@ -78,7 +78,7 @@ def command(inputs, tmp_path, monkeypatch):
     """Runs the command in a forked process, and returns its status and its last words."""
     monkeypatch.syspath_prepend(ROOT)
     processes = multiprocessing.get_context("forkserver")
-    jobs = ["vos.pipeline.propagation", "vos.pipeline.counting", "vos.pipeline.segmenting", "vos.segment.training"]
+    jobs = ["vos.pipeline.propagation", "vos.pipeline.counting", "vos.pipeline.segmenting", "vos.pipeline.training"]
     processes.set_forkserver_preload([*jobs, "vos.cli.propagate", "pytest"])
     model = ROOT / "tests/fixtures/segmenter-format-1"
     orchard = [inputs / "orchard", "--split", "val", "--device", "cpu"]  # Only a CPU repeats a run exactly.

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from vos.segment import FruitMaps
-from vos.segment.crops import cell_targets
 from vos.segment.network import OFFSET_UNIT
+from vos.segment.targets import cell_targets
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_a_faint_centre_is_a_doubtful_detection_and_no_fruit_in_a_photo(truth):
     truth[truth == 4] = 0
     cv2.circle(truth, (30, 120), 8, 4, -1)
     maps = ideal_maps(truth)
-    maps.centres[45:, :30] *= 0.2
+    maps.centres[45:, :30] *= 0.25
     found = maps.detections()
     assert len(found) == 4 and maps.instances().max() == 3
     faint = found.scores.argmin()

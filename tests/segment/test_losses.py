@@ -111,7 +111,9 @@ def test_lcfcn_leaves_one_blob_a_point():
 def test_every_loss_is_finite_without_fruit():
     logits, none = logits_of(discs()).requires_grad_(), marks([])
     total = convexity_loss(logits) + circularity_loss(logits) + count_loss(logits, none) + point_loss(logits, none)
-    total = total + split_loss(logits, flood_prediction(logits, none), none) + centre_loss(logits, none.float())
+    total = (
+        total + split_loss(logits, flood_prediction(logits, none), none) + centre_loss(logits, none.float(), none + 1.0)
+    )
     (total + sum(lcfcn_losses(logits, none).values())).backward()
     assert logits.grad.isfinite().all()
     assert (logits.grad >= 0).all()

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import timm
 import torch
 
 import vos
@@ -36,6 +37,26 @@ def test_every_decoder_trains_and_predicts_on_every_kind_of_encoder(network, enc
         found = run_tiled(model.eval(), np.zeros((*size, 3), np.uint8), CPU)
         assert found.shape == (4, *cells)
         assert np.isfinite(found).all()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"network": name} for name in DECODERS]
+    + [{"encoder": "test_vit"}, {"encoder": "test_convnext", "network": "fpn"}],
+    ids=str,
+)
+def test_onnx_runtime_gives_what_torch_gives_at_another_size(changes):
+    model = build(**changes).eval()
+    assert model.exported is not model
+    frame = np.random.default_rng(0).integers(256, size=(91, 150, 3), dtype=np.uint8)
+    np.testing.assert_allclose(run_tiled(model, frame, CPU, exported=True), run_tiled(model, frame, CPU), atol=1e-4)
+
+
+def test_stages_past_the_stride_are_dropped_and_their_stored_weights_ignored():
+    model = build(encoder="mobilenetv4_conv_small")
+    whole = timm.create_model("mobilenetv4_conv_small", features_only=True).state_dict(prefix="encoder.")
+    assert len(model.encoder.blocks) == 3
+    model.load_state_dict(model.state_dict() | whole)
 
 
 @pytest.mark.parametrize("network", DECODERS)

@@ -155,7 +155,7 @@ def test_a_large_set_passes_through_bounded_memory(photos, monkeypatch):
     monkeypatch.setattr(crops, "CACHED_PIXELS", 2 * 192 * 256)
     images = training_images(photos)
     examples = Examples(images, from_points=False, fruit_size=None, seed=0)
-    walked, fresh = (crops.Crops(images, examples, TrainSettings(crop=64)) for _ in range(2))
+    walked, fresh = (crops.Crops(examples.of(images), 24, TrainSettings(crop=64)) for _ in range(2))
     batches = [walked(0, step, 0) for step in range(6)]
     assert walked.read.cache_info().currsize == 2
     assert walked.read.cache_info().misses >= 6

@@ -1,8 +1,6 @@
 """`vos.train`: a frame model from masks or from points."""
 
-import math
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +11,14 @@ from vos.core.settings.segment import STEPS_FROM_POINTS, TrainSettings
 from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import LabelledImage, list_splits, training_images
 from vos.io.digest import digest_files, digest_model
-from vos.nn.backbones import architecture
 from vos.nn.device import Compute
-from vos.nn.weights import save_model
-from vos.segment.crops import Crops
 from vos.segment.examples import Examples, count_fruit
+from vos.segment.extents import has_extents
 from vos.segment.holdout import hold_out
-from vos.segment.model import KIND, Description, predict
-from vos.segment.network import Architecture, FrameNetwork
-from vos.segment.objectives import build_objective
-from vos.segment.signatures import signature
-from vos.segment.validation import Validation
+from vos.segment.task import Material, build_task
 from vos.training import Summary, Task, fit
 
 Images = Sequence[LabelledImage]
-MOST_SIGNATURES = 200
 
 
 @timed()
@@ -66,48 +57,24 @@ def train(
 
     def build(compute: Compute) -> Task:
         training, held_out = (images, given) if given else hold_out(images, settings.holdout)
-        return _task(training, held_out, settings, compute, from_points=from_points)
+        examples = Examples(training, from_points=from_points, fruit_size=settings.fruit_size, seed=settings.seed)
+        material = Material(
+            training=examples.of(training),
+            held_out=examples.of(held_out),
+            labels="points" if from_points else "masks",
+            fruit_size=examples.fruit_size,
+            classes=list(examples.classes.values()),
+        )
+        return build_task(material, settings, compute)
 
     inputs = {"data": _identity(images), "validation": _identity(given), "weights": digest_model(settings.encoder)}
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
-def _task(training: Images, held_out: Images, settings: TrainSettings, compute: Compute, *, from_points: bool) -> Task:
-    shape = Architecture.model_validate(settings.model_dump() | {"encoder": architecture(settings.encoder)})
-    network = FrameNetwork(shape, pretrained=settings.encoder if settings.pretrained else None)
-    objective = build_objective(network, settings, from_points=from_points)
-    examples = Examples(training, from_points=from_points, fruit_size=settings.fruit_size, seed=settings.seed)
-    about = Description(
-        architecture=shape,
-        labels="points" if from_points else "masks",
-        fruit_size=examples.fruit_size,
-        working_size=examples.working_size,
-        has_centres=objective.trains_centres,
-        trained_on=[signature(image.read()) for image in training[:: math.ceil(len(training) / MOST_SIGNATURES)]],
-    )
-    apply = partial(predict, network, about, compute, fruit_size=examples.working_size)
-    validation = Validation(held_out, training, examples, apply)
-
-    def calibrate() -> None:
-        about.threshold = validation.best_threshold()
-
-    return Task(
-        module=network,
-        objective=objective,
-        batches=Crops(training, examples, settings),
-        save=lambda folder: save_model(folder, KIND, about.model_dump(), network.state_dict()),
-        probe=validation.iou if held_out else None,
-        score_name="IoU with the regions grown from the points" if from_points else "fruit IoU",
-        calibrate=calibrate,
-        picture=validation.picture,
-        rate_factors={"encoder.": settings.encoder_rate},
-    )
-
-
 def _from_points(images: Images, settings: TrainSettings) -> bool:
-    bare = next((image.labels for image in images if not image.labels.has_outlines), None)
+    bare = next((image.labels for image in images if not has_extents(image.labels)), None)
     if bare and settings.labels == "masks":
-        problem = f"has only points or boxes for some fruit in '{bare.name}'"
+        problem = f"has only points for some fruit in '{bare.name}'"
         raise VosError(problem, "Train with --labels points.", path=bare.source)
     from_points = bare is not None or settings.labels == "points"
     if from_points and settings.point_loss == "triple-s" and not (settings.point_weight or settings.split_weight):

@@ -1,4 +1,4 @@
-"""What video does to a picture: leaves cross in front, the exposure drifts, motion blurs it.
+"""What video does to a picture: fruit and leaves cross in front, the exposure drifts, motion and coding blur it.
 
 OpenCV with a generator of its own, as batches are made on a thread and must not depend on torch's global one.
 """
@@ -22,6 +22,24 @@ def paste_leaves(rng: np.random.Generator, frame: Frame, ids: Mask, foliage: Fra
     cv2.copyTo(foliage, leaves, frame)
     ids[leaves > 0] = 0
     return leaves
+
+
+def paste_fruit(frame: Frame, ids: Mask, fruit: Frame, outline: Mask, corner: tuple[int, int], number: int) -> None:
+    """Lay the pixels of `fruit` within `outline` over `frame`, in place, with a soft rim. `corner` is (left, top)."""
+    move, size = np.array([[1, 0, corner[0]], [0, 1, corner[1]]], np.float32), ids.shape[::-1]
+    covered = cv2.warpAffine(outline, move, size, flags=cv2.INTER_NEAREST)
+    alpha = cv2.GaussianBlur(covered.astype(np.float32), (3, 3), 0)
+    moved = cv2.warpAffine(fruit, move, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    frame[:] = cv2.blendLinear(moved, frame, alpha, 1 - alpha)
+    ids[covered > 0] = number
+
+
+def compress(rng: np.random.Generator, frame: Frame) -> Frame:
+    """Fewer pixels and JPEG's blocks, which are much like H.264's."""
+    scale = rng.uniform(0.45, 1)
+    small = cv2.resize(frame[..., ::-1], None, fx=scale, fy=scale)
+    coded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
+    return cv2.cvtColor(cv2.resize(cv2.imdecode(coded, cv2.IMREAD_COLOR), frame.shape[1::-1]), cv2.COLOR_BGR2RGB)
 
 
 def vary_exposure(rng: np.random.Generator, frame: Frame) -> Frame:

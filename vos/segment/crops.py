@@ -10,35 +10,35 @@ from numpy.typing import NDArray
 
 from vos.core.settings.segment import TrainSettings
 from vos.core.types import Frame, Mask
-from vos.io.dataset import LabelledImage
 from vos.io.labels.base import Points
-from vos.segment.augment import blur, paste_leaves, vary_exposure
-from vos.segment.examples import Example, Examples
-from vos.segment.network import CELL, OFFSET_UNIT
+from vos.segment.augment import blur, compress, paste_fruit, paste_leaves, vary_exposure
+from vos.segment.examples import Example
+from vos.segment.network import CELL
+from vos.segment.targets import UNKNOWN, Targets, cell_targets
 from vos.training import Batch
-from vos.vision.regions import measure_regions
 
 CACHED_PIXELS = 200_000_000
 """About 1 GB."""
-ON_FRUIT, WITH_LEAVES, BLURRED = 0.55, 0.3, 0.3
-Targets = dict[str, NDArray[np.generic]]
+ON_FRUIT, WITH_FRUIT, WITH_LEAVES, BLURRED, COMPRESSED = 0.75, 0.4, 0.25, 0.15, 0.1
+"""The shares of the crops that are so."""
+ZOOM_SPREAD, MOST_ZOOM = 0.25, 0.7
+"""As natural logarithms: most crops are within 1.3 times of the picture's scale, and all within 2."""
 
 
 class Crops:
     """A batch for (seed, step, rank). Pictures beyond the memory budget pass through a window that slides with steps.
 
-    A batch holds `image` (B, H, W, 3) bytes and, on (B, h, w) cells: `fruit`, the share that is fruit; `ids`;
-    `points`, 1 at fruit points and -1 at background points; `centres`; and `offsets` (B, 2, h, w).
+    A batch holds `image` (B, H, W, 3) bytes, all of `cell_targets`, and on (B, h, w) cells: `points`, 1 at fruit
+    points and -1 at background points; and `classes`, -1 where there is none.
     """
 
-    def __init__(self, images: Sequence[LabelledImage], examples: Examples, settings: TrainSettings) -> None:
-        self.settings, self.size = settings, examples.working_size
-        order = np.random.default_rng(settings.seed).permutation(len(images)).tolist()
-        self.count = len(images)
-        pixels = np.mean([np.prod(images[i].size) for i in order[:50]]) * examples.scale**2
+    def __init__(self, examples: Sequence[Example], fruit_size: float, settings: TrainSettings) -> None:
+        self.settings, self.size, self.count = settings, fruit_size, len(examples)
+        order = np.random.default_rng(settings.seed).permutation(self.count).tolist()
+        pixels = np.mean([examples[i].ids.size for i in order[:3]])
         self.window = int(np.clip(CACHED_PIXELS / pixels, 1, self.count))
         # A quarter more than the window, or pictures that have left it would push out some that are still in it.
-        self.read = lru_cache(self.window * 5 // 4)(lambda position: examples.read(images[order[position]]))
+        self.read = lru_cache(self.window * 5 // 4)(lambda position: examples[order[position]])
 
     def __call__(self, seed: int, step: int, rank: int) -> Batch:
         rng = np.random.default_rng([seed, step, rank])
@@ -47,62 +47,74 @@ class Crops:
 
     def _crop(self, rng: np.random.Generator, first: int) -> Targets:
         on_fruit = rng.random() < ON_FRUIT
-        for position in (first + rng.integers(self.window, size=3)) % self.count:
-            example = self.read(int(position))
-            if len(example.points) or not on_fruit:
-                break
+        example = self._choose(rng, first, with_fruit=on_fruit)
         warp = self._view(rng, example, on_fruit=on_fruit)
-        frame, ids = self._cut(example, warp)
         side = self.settings.crop
-        points = np.zeros((side // CELL, side // CELL), np.int8)
+        frame, ids = _cut(example, warp, side)
+        points, classes = np.zeros((side // CELL, side // CELL), np.int8), example.classes
         points[_cells(example.background, warp, side)] = -1
         points[_cells(example.points, warp, side)] = 1
         if self.settings.augment:
+            before = ids[::CELL, ::CELL].copy()
+            for _ in range(rng.integers(1, 4) if rng.random() < WITH_FRUIT else 0):
+                donor = self._choose(rng, first, with_fruit=True)
+                classes = np.append(classes, self._add_fruit(rng, frame, ids, donor, len(classes)))
+            points[before != ids[::CELL, ::CELL]] = 0
             if rng.random() < WITH_LEAVES:
-                foliage, its_ids = self._cut(example, self._view(rng, example, on_fruit=True))
+                foliage, its_ids = _cut(example, self._view(rng, example, on_fruit=True), side)
                 usable = 1 - cv2.dilate((its_ids > 0).view(np.uint8), np.ones((7, 7), np.uint8))
                 points[paste_leaves(rng, frame, ids, foliage, usable, self.size)[::CELL, ::CELL] > 0] = 0
             frame = vary_exposure(rng, frame)
             if rng.random() < BLURRED:
                 frame = blur(rng, frame, self.size)
-        return {"image": frame, "points": points} | cell_targets(ids, self.size)
+            if rng.random() < COMPRESSED:
+                frame = compress(rng, frame)
+        targets = cell_targets(ids, self.size)
+        return targets | {"image": frame, "points": points, "classes": classes[targets["ids"].astype(np.intp)]}
+
+    def _choose(self, rng: np.random.Generator, first: int, *, with_fruit: bool) -> Example:
+        for position in (first + rng.integers(self.window, size=3)) % self.count:
+            example = self.read(int(position))
+            if len(example.points) or not with_fruit:
+                break
+        return example
+
+    def _add_fruit(self, rng: np.random.Generator, frame: Frame, ids: Mask, donor: Example, number: int) -> int:
+        """Paste one of the donor's fruit as `number`, unless it is too large for a crop. Returns its class."""
+        if not len(donor.points) or number >= UNKNOWN:
+            return -1
+        side, linear = len(ids), self._turn(rng)
+        fruit, its_ids = _cut(donor, np.c_[linear, side // 2 - linear @ rng.choice(donor.points)], side)
+        own = its_ids[side // 2, side // 2]
+        outline = (its_ids == own).view(np.uint8)
+        if own in (0, UNKNOWN) or outline[[0, -1]].any() or outline[:, [0, -1]].any():
+            return -1
+        left, top = rng.integers(side, size=2) - side // 2
+        paste_fruit(frame, ids, fruit, outline, (left, top), number)
+        return int(donor.classes[own])
+
+    def _turn(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """A random (2, 2) zoom, rotation and mirroring."""
+        zoom = float(np.exp(np.clip(rng.normal(0, ZOOM_SPREAD), -MOST_ZOOM, MOST_ZOOM)))
+        angle = rng.uniform(-15, 15) + 90 * int(rng.integers(4))
+        if not self.settings.augment:
+            zoom, angle = 1, 180.0 * int(rng.integers(2))
+        return np.asarray(cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] * (rng.choice([-1, 1]), 1))
 
     def _view(self, rng: np.random.Generator, example: Example, *, on_fruit: bool) -> NDArray[np.float64]:
         """The (2, 3) map from the picture to a crop."""
-        side, extent = self.settings.crop, np.array(example.ids.shape[::-1])
-        zoom, angle = float(np.exp(rng.uniform(-0.35, 0.35))), rng.uniform(-15, 15) + 90 * int(rng.integers(4))
-        if not self.settings.augment:
-            zoom, angle = 1, 180.0 * int(rng.integers(2))
+        side, extent, linear = self.settings.crop, np.array(example.ids.shape[::-1]), self._turn(rng)
+        span = side / np.hypot(*linear[0])
         middle = rng.uniform(0, extent)
         if on_fruit and len(example.points):
-            middle = rng.choice(example.points) + rng.uniform(-0.4, 0.4, 2) * side / zoom
-        margin = np.minimum(side / zoom, extent) / 2
-        linear = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] * (rng.choice([-1, 1]), 1)
+            middle = rng.choice(example.points) + rng.uniform(-0.4, 0.4, 2) * span
+        margin = np.minimum(span, extent) / 2
         return np.c_[linear, (side - 1) / 2 - linear @ (middle.clip(margin, extent - margin) - 0.5)]
 
-    def _cut(self, example: Example, warp: NDArray[np.float64]) -> tuple[Frame, Mask]:
-        size = (self.settings.crop,) * 2
-        ids = cv2.warpAffine(example.ids, warp, size, flags=cv2.INTER_NEAREST)
-        return cv2.warpAffine(example.frame, warp, size, borderValue=(110, 110, 110)), ids
 
-
-def cell_targets(ids: Mask, fruit_size: float) -> Targets:
-    """What the network should give for a square mask of ids."""
-    side = len(ids) // CELL
-    coarse, axis = ids[::CELL, ::CELL], np.arange(side, dtype=np.float32)
-    centres, offsets = np.zeros((side, side), np.float32), np.zeros((2, side, side), np.float32)
-    # One spread for all, so that a small fruit weighs as much in the loss as a large one.
-    spread = max(fruit_size / 8, 3) / CELL
-    for region in measure_regions(ids):
-        dx, dy = (region.x + 0.5) / CELL - 0.5 - axis, (region.y + 0.5) / CELL - 0.5 - axis
-        rows, columns = np.nonzero(coarse == region.id)
-        offsets[:, rows, columns] = dx[columns] / OFFSET_UNIT, dy[rows] / OFFSET_UNIT
-        if region.area > (fruit_size / 6) ** 2:
-            peak = np.outer(np.exp(-0.5 * (dy / spread) ** 2), np.exp(-0.5 * (dx / spread) ** 2))
-            np.maximum(centres, peak, out=centres)
-    centres[centres < 1e-4] = 0  # Denormal numbers slow a CPU down.
-    fruit = cv2.resize((ids > 0).astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
-    return {"fruit": fruit, "ids": coarse.astype(np.int32), "centres": centres, "offsets": offsets}
+def _cut(example: Example, warp: NDArray[np.float64], side: int) -> tuple[Frame, Mask]:
+    ids = cv2.warpAffine(example.ids, warp, (side, side), flags=cv2.INTER_NEAREST)
+    return cv2.warpAffine(example.frame, warp, (side, side), borderValue=(110, 110, 110)), ids
 
 
 def _cells(points: Points, warp: NDArray[np.float64], side: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

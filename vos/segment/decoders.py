@@ -1,4 +1,4 @@
-"""The four decoders of the citrus paper. Each maps encoder features, keyed by stride, to one feature map."""
+"""A light decoder, and the citrus paper's four. Each maps encoder features, keyed by stride, to one feature map."""
 
 import math
 from collections.abc import Mapping
@@ -19,6 +19,36 @@ class Decoder(nn.Module):
     """Built from each stride's channels, the narrowest layer's width and the side of the training crops."""
 
     channels: int
+    head_kernel = 3
+
+
+class FPN(Decoder):
+    """A feature pyramid (Lin et al. 2017) that narrows on its way down to stride 4, so each level costs the same."""
+
+    head_kernel = 1
+
+    def __init__(self, channels: Mapping[int, int], width: int, crop: int) -> None:
+        super().__init__()
+        self.strides = [stride for stride in (32, 16, 8, 4) if stride <= max(channels)]
+        self.skips, self.blocks = nn.ModuleDict(), nn.ModuleDict()
+        self.channels = min(channels[max(channels)], 4 * width)
+        for stride in self.strides:
+            if stride in channels:
+                self.skips[str(stride)] = nn.Conv2d(channels[stride], self.channels, 1)
+            narrower = width * max(1, stride // 8)
+            self.blocks[str(stride)] = Conv2dReLU(self.channels, narrower, 3, padding=1)
+            self.channels = narrower
+        self.finest = nn.Conv2d(channels[2], width, 2, stride=2) if 2 in channels else None
+        self.last = Conv2dReLU(width, width, 3, padding=1)
+
+    def forward(self, levels: Levels, size: Size) -> Tensor:
+        top = self.strides[0]
+        features = self.blocks[str(top)](self.skips[str(top)](levels[top]))
+        for stride in self.strides[1:]:
+            skip = levels.get(stride)
+            features = F.interpolate(features, _cells(size, stride) if skip is None else skip.shape[-2:])
+            features = self.blocks[str(stride)](features if skip is None else features + self.skips[str(stride)](skip))
+        return self.last(features if self.finest is None else features + self.finest(levels[2]))
 
 
 class UNet(Decoder):
@@ -77,6 +107,18 @@ class PSPNet(_Context):
         self.context = context = PSPDecoder([_stacked(channels)], out_channels=self.channels)
         for block in context.psp.blocks:
             block.pool[0] = _window(crop, block.pool_size)
+        context.psp.blocks = nn.ModuleList(_Bins(block.pool) for block in context.psp.blocks)
+
+
+class _Bins(nn.Module):
+    """One level of the pyramid. The library's own goes back to adaptive pooling when it is exported."""
+
+    def __init__(self, pool: nn.Module) -> None:
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.interpolate(self.pool(features), features.shape[-2:], mode="bilinear", align_corners=True)
 
 
 class DeepLabV3(_Context):
@@ -90,7 +132,7 @@ class DeepLabV3(_Context):
         context.aspp.convs[-1][0] = _window(crop, 1)
 
 
-DECODERS = {"unet": UNet, "fcn": FCN, "pspnet": PSPNet, "deeplabv3": DeepLabV3}
+DECODERS = {"fpn": FPN, "unet": UNet, "fcn": FCN, "pspnet": PSPNet, "deeplabv3": DeepLabV3}
 
 
 def _window(crop: int, bins: int) -> nn.Module:
@@ -103,4 +145,4 @@ def _stacked(channels: Mapping[int, int]) -> int:
 
 
 def _cells(size: Size, stride: int) -> Size:
-    return math.ceil(size[0] / stride), math.ceil(size[1] / stride)
+    return (size[0] + stride - 1) // stride, (size[1] + stride - 1) // stride  # As ONNX can follow it.

@@ -1,20 +1,24 @@
 """Labelled pictures at the scale that the network works at. Training sees labels only through this file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Frame, Mask
 from vos.io.dataset import LabelledImage
 from vos.io.labels.base import Points
+from vos.io.labels.names import fold
 from vos.segment.appearance import REACH, Appearance, colour_profiles, nearest_point, pixels_at, width_from_profiles
+from vos.segment.extents import class_names, extents, names_by_point
 from vos.segment.model import rescale
 from vos.vision.regions import measure_regions
 
-WORKING_SIZES = 12, 48
+WORKING_SIZES = 20, 48
 """Pictures are scaled until a typical fruit's width is in this range, so that a crop holds several."""
 SURVEYED_FRUIT, SURVEYED_PICTURES = 600, 100
 
@@ -27,6 +31,23 @@ class Example:
     points: Points
     """One for each fruit."""
     background: Points
+    classes: NDArray[np.int64]
+    """By id, from 0 to the highest: the position of its class, or -1."""
+
+
+def working_size(fruit_size: float) -> float:
+    return float(np.clip(fruit_size, *WORKING_SIZES))
+
+
+class _Lazy(Sequence[Example]):
+    def __init__(self, images: Sequence[LabelledImage], read: Callable[[LabelledImage], Example]) -> None:
+        self.images, self.read = images, read
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.read(self.images[position])
 
 
 class Examples:
@@ -42,27 +63,38 @@ class Examples:
             remedy = "Check --classes, or run `vos check` on the data."
             raise VosError("no training picture has a labelled fruit", remedy, path=training[0].labels.source)
         self.fruit_size = fruit_size or round(self._measure(survey), 1)
-        self.working_size = float(np.clip(self.fruit_size, *WORKING_SIZES))
+        self.working_size = working_size(self.fruit_size)
         self.scale = self.working_size / self.fruit_size
+        names = {fold(name): name for image in training for name in class_names(image.labels).values()}
+        self.classes = {key: names[key] for key in sorted(names)} if len(names) > 1 else {}
+        """Their names by their folded names, if there are several."""
         if from_points:
             self.appearance = Appearance((self._scaled(image)[:2] for image in survey), self.working_size, rng)
+
+    def of(self, images: Sequence[LabelledImage]) -> Sequence[Example]:
+        """The examples, each read when it is asked for."""
+        return _Lazy(images, self.read)
 
     def read(self, image: LabelledImage) -> Example:
         if self.from_points:
             frame, points, background = self._scaled(image)
             ids = self.appearance.regions(frame, points, background)
-            return Example(frame, ids, points, background if len(background) else self._background(frame, points))
+            background = background if len(background) else self._background(frame, points)
+            return Example(frame, ids, points, background, self._classes(names_by_point(image.labels, image.size), ids))
         frame = rescale(image.read(), self.scale)
-        ids = image.labels.mask(image.size, instances=True).astype(np.uint16)
-        ids = cv2.resize(ids, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        ids = cv2.resize(extents(image.labels, image.size), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         points = np.array([(region.x, region.y) for region in measure_regions(ids)], np.float32).reshape(-1, 2)
-        return Example(frame, ids, points, points[:0])
+        return Example(frame, ids, points, points[:0], self._classes(class_names(image.labels), ids))
+
+    def _classes(self, names: dict[int, str], ids: Mask) -> NDArray[np.int64]:
+        positions = {key: position for position, key in enumerate(self.classes)}
+        return np.array([positions.get(fold(names.get(number, "")), -1) for number in range(int(ids.max()) + 1)])
 
     def _measure(self, survey: Sequence[LabelledImage]) -> float:
         if self.from_points:
             profiles = [colour_profiles(image.read(), image.labels.points(image.size)) for image in survey]
             return width_from_profiles(np.concatenate(profiles))
-        masks = (image.labels.mask(image.size, instances=True) for image in survey)
+        masks = (extents(image.labels, image.size) for image in survey)
         areas = [region.area for mask in masks for region in measure_regions(mask)]
         return 2 * float(np.sqrt(np.median(areas or 1) / np.pi))
 

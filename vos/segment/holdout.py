@@ -9,10 +9,11 @@ from vos.io.dataset import LabelledImage
 from vos.segment.examples import count_fruit
 
 MOST_HELD = 200
+USUAL_SHARE, ENOUGH_GROUPS = 0.15, 20
 SURVEYED_GROUPS = 30
 
 
-def hold_out(images: Sequence[LabelledImage], share: float) -> tuple[list[LabelledImage], list[LabelledImage]]:
+def hold_out(images: Sequence[LabelledImage], share: float | None) -> tuple[list[LabelledImage], list[LabelledImage]]:
     """Training and validation pictures; there are none of the latter if no group with fruit can be spared.
 
     The choice does not follow the run's seed, so that runs on the same data can be compared.
@@ -21,6 +22,8 @@ def hold_out(images: Sequence[LabelledImage], share: float) -> tuple[list[Labell
     for image in images:
         members[image.group].append(image)
     groups = sorted(members)
+    if share is None:
+        share = USUAL_SHARE if len(groups) >= ENOUGH_GROUPS else 0
     groups = [groups[i] for i in np.random.default_rng(0).permutation(len(groups))]
     fruit: dict[str, float] = {}
     for group in groups:

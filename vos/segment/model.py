@@ -1,5 +1,6 @@
 """A trained frame model, and its description on disk."""
 
+from functools import partial
 from typing import Annotated
 
 import cv2
@@ -15,8 +16,9 @@ from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
+from vos.segment.focus import refocus
 from vos.segment.instances import THRESHOLD, FruitMaps
-from vos.segment.network import CELL, CENTRE, FRUIT, OFFSET, OFFSET_UNIT, Architecture, FrameNetwork
+from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
 from vos.segment.tiling import run_tiled
 from vos.vision.scaling import shrink
@@ -37,6 +39,8 @@ class Description(BaseModel):
     has_centres: bool
     threshold: float = THRESHOLD
     """The height of the centre peaks that gave the truest counts."""
+    usual_size: float | None = Field(None, gt=0, le=1000)
+    """`focus.seen_size` on the training pictures. Without it, frames are never zoomed."""
     trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
     """Perceptual signatures of the pictures that gradients came from: all, or an even sample of a large set."""
 
@@ -59,6 +63,7 @@ class FrameModel:
         self.network = FrameNetwork(self.description.architecture)
         load_weights(run, self.network)
         self.network.to(self.compute.device).eval()
+        self._exported = self.compute.device.type == "cpu" and settings.precision != "bf16"
 
     def __call__(self, frame: Frame) -> Probability:
         """The probability that each pixel shows fruit."""
@@ -84,7 +89,13 @@ class FrameModel:
         """
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
-        return predict(self.network, self.description, self.compute, frame, self.fruit_size, flips=flips, turn=turn)
+        look = partial(predict, self.network, self.description, self.compute, frame, exported=self._exported)
+        usual = self.description.usual_size
+        maps = look(self.fruit_size, flips=flips and usual is None, turn=turn)
+        if usual is None:
+            return maps
+        maps = refocus(maps, usual, partial(look, turn=turn))
+        return look(maps.fruit_size, flips=True) if flips else maps
 
 
 def predict(
@@ -96,10 +107,11 @@ def predict(
     *,
     flips: bool = False,
     turn: int = 0,
+    exported: bool = False,
 ) -> FruitMaps:
     """Apply a network in eval mode to a frame whose fruit are about `fruit_size` pixels wide."""
     scaled = rescale(frame, about.working_size / fruit_size)
-    maps = run_tiled(network, scaled, compute, flips=flips, turn=turn)
+    maps = run_tiled(network, scaled, compute, flips=flips, turn=turn, exported=exported)
     # An odd side ends in half a cell, which must not stretch the rest.
     covered = [round(maps.shape[axis + 1] * CELL * frame.shape[axis] / scaled.shape[axis]) for axis in (1, 0)]
     logits = cv2.resize(maps[FRUIT], covered)[: frame.shape[0], : frame.shape[1]]
@@ -109,6 +121,9 @@ def predict(
         threshold=about.threshold,
         centres=_sigmoid(maps[CENTRE]) if about.has_centres else None,
         offsets=maps[OFFSET] * OFFSET_UNIT if about.has_centres else None,
+        sizes=maps[SIZE] if about.has_centres and about.architecture.sizes else None,
+        classes=maps[CLASSES] if about.architecture.classes else None,
+        class_names=about.architecture.classes,
     )
 
 

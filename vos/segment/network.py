@@ -1,6 +1,8 @@
-"""The frame network: a timm encoder, a decoder, and four output maps at half resolution."""
+"""The frame network: a timm encoder, a decoder, and output maps at half resolution."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import timm
@@ -13,14 +15,16 @@ from vos.core.errors import VosError
 from vos.core.settings.segment import Network
 from vos.nn.backbones import architecture, load_backbone
 from vos.nn.maps import standardise
+from vos.nn.runtime import quickened
 from vos.segment.decoders import DECODERS
 
 CELL = 2
 """The side of an output cell, in pixels."""
 OFFSET_UNIT = 8
 """Offsets come out in units of this many cells, which keeps them near 1."""
-FRUIT, CENTRE, OFFSET = 0, 1, slice(2, 4)
-"""The output channels: two logits, then the (x, y) from a cell to its fruit's centre."""
+FRUIT, CENTRE, OFFSET, SIZE, CLASSES = 0, 1, slice(2, 4), 4, slice(5, None)
+"""The output channels: two logits, the (x, y) from a cell to its fruit's centre, the logarithm of that fruit's width
+in typical widths, and a logit for each class."""
 
 
 class Architecture(BaseModel, frozen=True):
@@ -32,6 +36,10 @@ class Architecture(BaseModel, frozen=True):
     dilated: bool
     width: int = Field(ge=4, le=512)
     crop: int = Field(ge=64, le=2048)
+    sizes: bool = False
+    """Whether there is a `SIZE` output."""
+    classes: tuple[str, ...] = ()
+    """Their names, if there are several."""
 
 
 class FrameNetwork(nn.Module):
@@ -52,26 +60,53 @@ class FrameNetwork(nn.Module):
             options |= {"out_indices": kept, "output_stride": 8 if shape.dilated else None}
             self.encoder = load_backbone(pretrained, **options) if pretrained else timm.create_model(name, **options)
             info: Any = self.encoder.feature_info
+            _drop_unused_stages(self.encoder)
             self.strides = [2 ** round(math.log2(step)) for step in info.reduction()]
             channels = dict(zip(self.strides, info.channels(), strict=True))
             self.decoder = DECODERS[shape.network](channels, shape.width, shape.crop)
         except (RuntimeError, TypeError, ValueError, AssertionError) as error:
             remedy = "Try --stride 32, --no-dilated or a --crop that it takes, or choose another --encoder."
             raise VosError(f"'{name}' gives no feature maps with these settings ({error})", remedy) from error
-        self.head = nn.Conv2d(self.decoder.channels, 4, 3, padding=1)
+        outputs, kernel = 4 + shape.sizes + len(shape.classes), self.decoder.head_kernel
+        self.head = nn.Conv2d(self.decoder.channels, outputs, kernel, padding=kernel // 2)
         # Fruit is rare and centres rarer: starting there saves the first hundred steps.
-        self.head.bias = nn.Parameter(torch.tensor([-2.0, -4.0, 0.0, 0.0]))
+        self.head.bias = nn.Parameter(torch.tensor([-2.0, -4.0] + [0.0] * (outputs - 2)))
+        self.detail = nn.Conv2d(self.decoder.channels, 4, 1) if shape.network == "fpn" else None
+        """Sharpens the fruit's outline: a correction for each of the four cells of a feature at stride 4."""
         self.register_buffer("mean", torch.tensor(source.mean).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(source.std).view(3, 1, 1))
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
                 layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
 
+    @cached_property
+    def exported(self) -> Callable[[Tensor], Tensor]:
+        """The network as it is at first use, in eval mode on the CPU, under ONNX Runtime where that can run it."""
+        return quickened(self, self.fixed_size)
+
     def forward(self, images: Tensor) -> Tensor:
-        """Map (B, 3, H, W) RGB in [0, 1] to (B, 4, H / 2, W / 2)."""
+        """Map (B, 3, H, W) RGB in [0, 1] to (B, C, H / 2, W / 2)."""
         height, width = images.shape[-2:]
         levels = self.encoder(standardise(images, self.mean, self.std))
         if getattr(self.encoder, "output_fmt", None) == "NHWC":
             levels = [level.permute(0, 3, 1, 2) for level in levels]
-        maps = self.head(self.decoder(dict(zip(self.strides, levels, strict=True)), (height, width)))
-        return F.interpolate(maps.float(), (height // CELL, width // CELL), mode="bilinear")
+        features = self.decoder(dict(zip(self.strides, levels, strict=True)), (height, width))
+        maps = F.interpolate(self.head(features).float(), (height // CELL, width // CELL), mode="bilinear")
+        if self.detail is None:
+            return maps
+        return torch.cat([maps[:, :CENTRE] + F.pixel_shuffle(self.detail(features), 2), maps[:, CENTRE:]], dim=1)
+
+
+def _drop_unused_stages(encoder: Any) -> None:
+    """timm's MobileNets and EfficientNets run every stage, even past the last one that is asked for."""
+    if not isinstance(encoder, timm.models.MobileNetV3Features | timm.models.EfficientNetFeatures):
+        return
+    used = max(stage["stage"] for stage in encoder.feature_info.get_dicts())
+    unused = tuple(f"blocks.{number}." for number in range(used, len(encoder.blocks)))
+    encoder.blocks = encoder.blocks[:used]
+
+    def forget(module: nn.Module, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
+        for name in [name for name in state if name.removeprefix(prefix).startswith(unused)]:
+            del state[name]
+
+    encoder.register_load_state_dict_pre_hook(forget)  # Models of version 0.1 stored them.

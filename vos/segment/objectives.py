@@ -4,20 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn import functional as F
 
 from vos.core.settings.segment import TrainSettings
-from vos.segment.losses.centres import centre_loss, offset_loss
+from vos.segment.losses.centres import centre_loss, class_loss, regression_loss
 from vos.segment.losses.circularity import circularity_loss
 from vos.segment.losses.convexity import convexity_loss
 from vos.segment.losses.count import count_loss
 from vos.segment.losses.lcfcn import lcfcn_losses
-from vos.segment.losses.pixels import dice_loss
+from vos.segment.losses.pixels import cross_entropy, dice_loss
 from vos.segment.losses.point import point_loss
 from vos.segment.losses.split import flood_prediction, split_loss
-from vos.segment.network import CENTRE, FRUIT, OFFSET, FrameNetwork
+from vos.segment.network import CENTRE, CLASSES, FRUIT, OFFSET, SIZE, FrameNetwork
 from vos.training import Batch
 
+CLASS_WEIGHT = 0.5
 Terms = dict[str, tuple[float, Callable[[], Tensor]]]
 """Each loss's weight, and how to compute it if that is not 0."""
 
@@ -35,17 +35,20 @@ class MaskObjective:
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
         maps = self.network(batch["image"].permute(0, 3, 1, 2) / 255)
-        terms = self.terms(maps[:, FRUIT], batch)
+        terms, share = self.terms(maps[:, FRUIT], batch), batch["share"]
         if self.trains_centres:
             weight = self.settings.centre_weight
-            terms["centre"] = weight, lambda: centre_loss(maps[:, CENTRE], batch["centres"])
-            terms["offset"] = weight, lambda: offset_loss(maps[:, OFFSET], batch["offsets"], batch["ids"] > 0)
+            terms["centre"] = weight, lambda: centre_loss(maps[:, CENTRE], batch["centres"], batch["known"])
+            terms["offset"] = weight, lambda: regression_loss(maps[:, OFFSET], batch["offsets"], share)
+            terms["size"] = weight, lambda: regression_loss(maps[:, SIZE, None], batch["sizes"][:, None], share)
+        if maps[:, CLASSES].numel():
+            terms["class"] = CLASS_WEIGHT, lambda: class_loss(maps[:, CLASSES], batch["classes"], share)
         return {name: weight * loss() for name, (weight, loss) in terms.items() if weight}
 
     def terms(self, logits: Tensor, batch: Batch) -> Terms:
         return {
-            "bce": (1, lambda: F.binary_cross_entropy_with_logits(logits, batch["fruit"])),
-            "dice": (self.settings.dice_weight, lambda: dice_loss(logits.sigmoid(), batch["fruit"])),
+            "bce": (1, lambda: cross_entropy(logits, batch["fruit"], batch["known"])),
+            "dice": (self.settings.dice_weight, lambda: dice_loss(logits.sigmoid() * batch["known"], batch["fruit"])),
         }
 
 

@@ -1,11 +1,14 @@
 """Runs a network over a picture of any size, in overlapping tiles that fade into each other."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from vos.core.types import Frame
 from vos.nn.device import Compute
@@ -18,31 +21,45 @@ MIRRORS = (), (-1,), (-2,), (-1, -2)
 
 
 def run_tiled(
-    network: FrameNetwork, frame: Frame, compute: Compute, *, flips: bool = False, turn: int = 0, tile: int = TILE
+    network: FrameNetwork,
+    frame: Frame,
+    compute: Compute,
+    *,
+    flips: bool = False,
+    turn: int = 0,
+    tile: int = TILE,
+    exported: bool = False,
 ) -> NDArray[np.float32]:
-    """The network's (4, h, w) outputs for a frame, where h and w are half its sides, rounded up."""
+    """The network's (C, h, w) outputs for a frame, where h and w are half its sides, rounded up."""
     mirrors = MIRRORS if flips else [MIRRORS[turn % len(MIRRORS)]]
+
+    def run(part: Frame) -> NDArray[np.float32]:
+        image = compute.image(part)
+        with torch.no_grad(), compute.autocast():
+            maps = [_mirrored(network.exported if exported else network, image, axes) for axes in mirrors]
+        return (torch.stack(maps).mean(dim=0) if flips else maps[0]).cpu().numpy()
+
     overlap = network.fixed_size // 8 * CELL if network.fixed_size else OVERLAP
     height, width = frame.shape[:2]
     (tall, tops), (wide, lefts) = (_cover(side, tile, overlap, network.fixed_size) for side in (height, width))
-    padded = np.pad(frame, ((0, tops[-1] + tall - height), (0, lefts[-1] + wide - width), (0, 0)), mode="edge")
+    padded = cv2.copyMakeBorder(frame, 0, tops[-1] + tall - height, 0, lefts[-1] + wide - width, cv2.BORDER_REPLICATE)
+    inside = np.s_[:, : math.ceil(height / CELL), : math.ceil(width / CELL)]
+    if len(tops) == len(lefts) == 1:
+        return run(padded)[inside]
     fade = np.outer(_fade(tall // CELL, overlap // CELL), _fade(wide // CELL, overlap // CELL))
     weights = np.zeros((padded.shape[0] // CELL, padded.shape[1] // CELL), np.float32)
-    total = np.zeros((4, *weights.shape), np.float32)
+    total = np.zeros((network.head.out_channels, *weights.shape), np.float32)
     for top, left in product(tops, lefts):
-        image = compute.image(padded[top : top + tall, left : left + wide])
-        with torch.no_grad(), compute.autocast():
-            maps = torch.stack([_mirrored(network, image, axes) for axes in mirrors]).mean(dim=0)
         rows, columns = slice(top // CELL, (top + tall) // CELL), slice(left // CELL, (left + wide) // CELL)
-        total[:, rows, columns] += maps.cpu().numpy() * fade
+        total[:, rows, columns] += run(padded[top : top + tall, left : left + wide]) * fade
         weights[rows, columns] += fade
     total /= weights
-    return total[:, : math.ceil(height / CELL), : math.ceil(width / CELL)]
+    return total[inside]
 
 
-def _mirrored(network: FrameNetwork, image: torch.Tensor, axes: tuple[int, ...]) -> torch.Tensor:
+def _mirrored(network: Callable[[Tensor], Tensor], image: Tensor, axes: tuple[int, ...]) -> Tensor:
     """The outputs for an image mirrored along `axes`, turned back."""
-    maps: torch.Tensor = network(image.flip(axes))[0].flip(axes)
+    maps = network(image.flip(axes))[0].flip(axes) if axes else network(image)[0]
     for axis in axes:
         maps[OFFSET][-1 - axis].neg_()
     return maps

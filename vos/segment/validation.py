@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from vos.core.types import Frame
 from vos.eval.pixels import ForegroundTally
-from vos.io.dataset import LabelledImage
 from vos.io.overlay import draw_overlay
-from vos.segment.examples import Example, Examples
+from vos.segment.examples import Example
+from vos.segment.focus import seen_size
 from vos.segment.instances import THRESHOLD, FruitMaps
 
 PIXELS = 12_000_000
 """A probe looks at about this much, so that it takes seconds on any data set."""
 THRESHOLDS = np.linspace(0.02, 0.56, 19)
-ENOUGH_FRUIT = 200
+ENOUGH_FRUIT = 100
 PANEL = 720
 
 
@@ -24,14 +25,14 @@ class Validation:
     """From points, the truth here is the regions grown from the points: no outline chooses a checkpoint."""
 
     def __init__(
-        self,
-        held_out: Sequence[LabelledImage],
-        training: Sequence[LabelledImage],
-        examples: Examples,
-        predict: Callable[..., FruitMaps],
+        self, held_out: Sequence[Example], training: Sequence[Example], predict: Callable[..., FruitMaps]
     ) -> None:
-        self.training, self.examples, self.predict = training, examples, predict
-        self.held_out = self._sample(held_out)
+        self.training, self.predict = training, predict
+        self.held_out = _sample(held_out)
+
+    @cached_property
+    def seen(self) -> list[Example]:
+        return _sample(self.training)
 
     def iou(self) -> float:
         tally = ForegroundTally()
@@ -40,11 +41,12 @@ class Validation:
         return tally.iou
 
     def best_threshold(self) -> float:
-        """The height of centre peaks that counts best. Training pictures help where few fruit are held out."""
-        few = sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT
+        """The height of centre peaks that counts best on the held-out pictures, if they have enough fruit to tell."""
+        if sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT:
+            return THRESHOLD
         errors = np.zeros(len(THRESHOLDS))
-        for example in self.held_out + (self._sample(self.training) if few else []):
-            maps = self.predict(example.frame, flips=True)
+        for example in self.held_out:
+            maps = self.predict(example.frame)
             counts = [int(replace(maps, threshold=threshold).instances().max()) for threshold in THRESHOLDS]
             # Relative for crowded pictures, so that one of them does not decide alone.
             errors += np.abs(np.array(counts) - len(example.points)) / max(len(example.points) / 20, 1)
@@ -52,12 +54,17 @@ class Validation:
         smooth = np.convolve(np.pad(errors, 1, mode="edge"), [1, 2, 1], mode="valid")
         return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
 
+    def usual_size(self) -> float | None:
+        """How large the fruit of a training picture seem to the network."""
+        sizes = [size for example in self.seen if (size := seen_size(self.predict(example.frame)))]
+        return round(float(np.median(sizes)), 3) if sizes else None
+
     def picture(self) -> Frame:
         """Labels on the left and predictions on the right, for the pictures with the most fruit."""
         rows = []
-        shown = self.held_out or self._sample(self.training)
+        shown = self.held_out or self.seen
         for example in sorted(shown, key=lambda example: -len(example.points))[:4]:
-            found = self.predict(example.frame, flips=True).instances()
+            found = self.predict(example.frame).instances()
             size = PANEL, max(1, round(PANEL * found.shape[0] / found.shape[1]))
             frame = cv2.resize(example.frame, size, interpolation=cv2.INTER_AREA)
             panels = {f"labels: {len(example.points)}": example.ids, f"found: {found.max()}": found}
@@ -65,15 +72,16 @@ class Validation:
             rows.append(np.hstack([draw_overlay(frame, mask, caption=text) for text, mask in masks.items()]))
         return np.vstack(rows)
 
-    def _sample(self, images: Sequence[LabelledImage]) -> list[Example]:
-        chosen: list[Example] = []
-        pixels = 0
-        for position in np.random.default_rng(0).permutation(len(images)):
-            example = self.examples.read(images[position])
-            # Past the budget, go on only until there is a fruit to score.
-            if pixels < PIXELS or len(example.points):
-                chosen.append(example)
-                pixels += example.ids.size
-            if pixels >= PIXELS and any(len(example.points) for example in chosen):
-                break
-        return chosen
+
+def _sample(examples: Sequence[Example]) -> list[Example]:
+    chosen: list[Example] = []
+    pixels = 0
+    for position in np.random.default_rng(0).permutation(len(examples)):
+        example = examples[int(position)]
+        # Past the budget, go on only until there is a fruit to score.
+        if pixels < PIXELS or len(example.points):
+            chosen.append(example)
+            pixels += example.ids.size
+        if pixels >= PIXELS and any(len(example.points) for example in chosen):
+            break
+    return chosen

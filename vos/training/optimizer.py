@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from torch import nn, optim
 
 from vos.core.settings.training import TrainingSettings
+from vos.training.muon import Muon
 
 
 def build_optimizer(module: nn.Module, settings: TrainingSettings, factors: Mapping[str, float]) -> optim.Optimizer:
@@ -18,6 +19,8 @@ def build_optimizer(module: nn.Module, settings: TrainingSettings, factors: Mapp
     groups = [{"params": group, "factor": factor, "weight_decay": decay} for (factor, decay), group in members.items()]
     if settings.optimizer == "sgd":
         return optim.SGD(groups, momentum=0.9)
+    if settings.optimizer == "muon":
+        return Muon(groups)
     return {"adamw": optim.AdamW, "adam": optim.Adam}[settings.optimizer](groups, fused=True)
 
 

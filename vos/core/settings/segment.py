@@ -7,7 +7,7 @@ from pydantic import Field
 from vos.core.settings.base import Device, Precision, Settings
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
-Network = Literal["unet", "fcn", "pspnet", "deeplabv3"]
+Network = Literal["fpn", "unet", "fcn", "pspnet", "deeplabv3"]
 STEPS_FROM_POINTS = 1500
 FruitSize = Annotated[float, Field(ge=3, le=5000)]
 
@@ -16,17 +16,18 @@ class TrainSettings(TrainingSettings):
     """How a frame model is trained."""
 
     labels: Literal["auto", "masks", "points"] = "auto"
-    """What to learn from. auto takes masks if every fruit has an outline; points reduces each outline to a point."""
+    """What to learn from. auto takes masks if every fruit has an outline or a box; points reduces each to a point."""
     classes: tuple[str, ...] | None = None
-    """The classes that count as fruit, by name. By default, all."""
-    holdout: Share = 0.15
-    """The share of the pictures kept for validation, by whole photo or video, when no validation set is given."""
+    """The classes that count as fruit, by name. By default, all. Several are told apart."""
+    holdout: Share | None = None
+    """The share of the pictures kept for validation, by whole photo or video, when no validation set is given.
+    By default 0.15, and none of fewer than 20 photos or videos: scarce labels are all learnt from."""
     fruit_size: FruitSize | None = None
     """A typical fruit's width in the pictures, in pixels. By default it is measured."""
 
-    network: Network = "unet"
+    network: Network = "fpn"
     """The decoder."""
-    encoder: str = "resnet18.a1_in1k"
+    encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     """A timm name or a weights folder."""
     pretrained: bool = True
     """Start from the encoder's published weights."""
@@ -34,27 +35,28 @@ class TrainSettings(TrainingSettings):
     """The encoder is cut off after its stage of this stride."""
     dilated: bool = False
     """Dilate the encoder's stages past stride 8, as PSPNet and DeepLabv3 were published. Slower."""
-    width: Annotated[int, Field(ge=4, le=512)] = 24
+    width: Annotated[int, Field(ge=4, le=512)] = 32
     """The channels of the decoder's narrowest layer."""
 
-    steps: Count = 4000
+    steps: Count = 3000
     """How many batches to learn from. From points, whose regions teach less, the default is 1500."""
+    optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
     probes: Count = 4
     """How many times the model is scored, besides once before training."""
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 6e-3
     """The decoder's rate at the top of the schedule."""
-    encoder_rate: Weight = 0.3
+    encoder_rate: Weight = 0.5
     """The encoder's learning rate, as a share of the decoder's."""
-    batch_size: Annotated[int, Field(ge=2)] = 12
+    batch_size: Annotated[int, Field(ge=2)] = 8
     """Crops a step, in each process."""
     crop: Annotated[int, Field(ge=64, le=2048, multiple_of=8)] = 128
-    """The side of a crop, once the pictures are scaled to make a fruit 12 to 48 pixels wide."""
+    """The side of a crop, once the pictures are scaled to make a fruit 20 to 48 pixels wide."""
     augment: bool = True
-    """Vary scale, angle and exposure, blur, and paste leaves in front. Crops are flipped in any case."""
+    """Vary scale, angle and exposure, blur and compress, and paste in fruit and leaves. Crops are always flipped."""
 
     dice_weight: Weight = 1.0
     """From masks: the Dice loss, beside binary cross-entropy."""
-    centre_weight: Weight = 0.25
+    centre_weight: Weight = 0.3
     """The outputs that tell one fruit from the next. With 0, fruit are told apart by shape alone."""
     point_loss: Literal["triple-s", "lc-fcn"] = "triple-s"
     """From points: the method. lc-fcn is a baseline that uses none of the weights."""

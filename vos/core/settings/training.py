@@ -21,7 +21,7 @@ class TrainingSettings(Settings):
     """Give the whole command this long, instead of a number of steps."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Fixes the starting weights and every batch."""
-    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    optimizer: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
     """sgd has momentum 0.9."""
     learning_rate: Positive = 1e-3
     """The rate at the top of the schedule."""

@@ -4,13 +4,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
-def centre_loss(logits: Tensor, target: Tensor) -> Tensor:
+def centre_loss(logits: Tensor, target: Tensor, known: Tensor) -> Tensor:
     """Cross-entropy against a peak at every fruit, less its floor, for each unit of the peaks' mass."""
-    floor = F.binary_cross_entropy_with_logits(target.logit(1e-6), target, reduction="sum")
-    total = F.binary_cross_entropy_with_logits(logits, target, reduction="sum")
+    floor = F.binary_cross_entropy_with_logits(target.logit(1e-6), target, known, reduction="sum")
+    total = F.binary_cross_entropy_with_logits(logits, target, known, reduction="sum")
     return (total - floor) / target.sum().clamp_min(target.numel() / 200)
 
 
-def offset_loss(offsets: Tensor, target: Tensor, fruit: Tensor) -> Tensor:
-    """The mean error of the (B, 2, h, w) offsets, on the cells that show fruit."""
-    return ((offsets - target).abs().sum(dim=1) * fruit).sum() / fruit.sum().clamp_min(1)
+def regression_loss(found: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """The mean absolute error of (B, C, h, w) outputs, summed over C and weighted by cell."""
+    return ((found - target).abs().sum(dim=1) * weight).sum() / weight.sum().clamp_min(1)
+
+
+def class_loss(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """Cross-entropy of (B, classes, h, w) logits, weighted by cell. A target of -1 has no class."""
+    each = F.cross_entropy(logits, target.long(), reduction="none", ignore_index=-1)
+    return (each * weight).sum() / weight.sum().clamp_min(1)

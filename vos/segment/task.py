@@ -1,0 +1,69 @@
+"""Learning a frame model from examples, as a task for the training loop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from vos.core.settings.segment import TrainSettings
+from vos.nn.backbones import architecture
+from vos.nn.device import Compute
+from vos.nn.weights import save_model
+from vos.segment.crops import Crops
+from vos.segment.examples import Example, working_size
+from vos.segment.model import KIND, Description, predict
+from vos.segment.network import Architecture, FrameNetwork
+from vos.segment.objectives import build_objective
+from vos.segment.signatures import signature
+from vos.segment.validation import Validation
+from vos.training import Task
+
+MOST_SIGNATURES = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Material:
+    """What a frame model learns from, at its working scale."""
+
+    training: Sequence[Example]
+    held_out: Sequence[Example] = ()
+    labels: str
+    """Where the outlines came from: masks, points or examples."""
+    fruit_size: float
+    """A typical fruit's width before the pictures were scaled."""
+    classes: Sequence[str] = ()
+
+
+def build_task(material: Material, settings: TrainSettings, compute: Compute) -> Task:
+    training, from_points = material.training, material.labels == "points"
+    changes = {"encoder": architecture(settings.encoder), "sizes": True, "classes": material.classes}
+    shape = Architecture.model_validate(settings.model_dump() | changes)
+    network = FrameNetwork(shape, pretrained=settings.encoder if settings.pretrained else None)
+    objective = build_objective(network, settings, from_points=from_points)
+    size = working_size(material.fruit_size)
+    crops = Crops(training, size, settings)
+    sample = range(0, len(training), math.ceil(len(training) / MOST_SIGNATURES))
+    about = Description(
+        architecture=shape,
+        labels=material.labels,
+        fruit_size=material.fruit_size,
+        working_size=size,
+        has_centres=objective.trains_centres,
+        trained_on=[signature(crops.read(position).frame) for position in sample],
+    )
+    validation = Validation(material.held_out, training, partial(predict, network, about, compute, fruit_size=size))
+
+    def calibrate() -> None:
+        about.threshold, about.usual_size = validation.best_threshold(), validation.usual_size()
+
+    return Task(
+        module=network,
+        objective=objective,
+        batches=crops,
+        save=lambda folder: save_model(folder, KIND, about.model_dump(), network.state_dict()),
+        probe=validation.iou if material.held_out else None,
+        score_name="IoU with the regions grown from the points" if from_points else "fruit IoU",
+        calibrate=calibrate,
+        picture=validation.picture,
+        rate_factors={"encoder.": settings.encoder_rate},
+    )

@@ -1,0 +1,52 @@
+"""Muon (Jordan et al. 2024): momentum whose directions all get the same step. Small networks learn much sooner."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.9
+FEWEST_ROWS = 16
+
+
+class Muon(torch.optim.AdamW):
+    """Muon for the layers that mix many channels into many, and AdamW for the rest, at one learning rate.
+
+    torch's own takes no convolutions, and works in bf16, which most CPUs only emulate.
+    """
+
+    def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
+        super().__init__(groups, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        alike: dict[tuple[int, ...], list[tuple[Tensor, Tensor, dict[str, Any]]]] = defaultdict(list)
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None and weight.ndim > 1 and min(weight.shape[:2]) >= FEWEST_ROWS:
+                    state = self.state[weight]
+                    if not state:
+                        state.update(step=weight.new_zeros(()), exp_avg=torch.zeros_like(weight))
+                    ahead = weight.grad.lerp(state["exp_avg"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
+                    alike[tuple(ahead.shape)].append((weight, ahead, group))
+                    weight.grad = None  # AdamW then passes it by.
+        for shape, members in alike.items():
+            updates = _orthogonalise(torch.stack([ahead for _, ahead, _ in members]))
+            for (weight, _, group), update in zip(members, updates, strict=True):
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                # As long as a step of AdamW (Liu et al. 2025).
+                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
+        super().step()
+
+
+def _orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring the singular values of (N, rows, columns) matrices near 1, by Newton-Schulz iteration."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalise(matrices.mT).mT
+    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
