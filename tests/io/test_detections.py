@@ -73,6 +73,7 @@ def test_truth_beside_a_video_is_labels_and_detections_are_not(put, tmp_path, vi
     put("row7.det.txt", "1,-1,5,7,8,9,1,-1,-1,-1\n")
     assert not is_dataset(tmp_path)
     put("row7.gt.txt", "2,5,5,7,8,9,1,1,1\n2,6,1,1,8,9,0,1,1\n")
+    assert list(read_detections(tmp_path, video)) == [0]
     (clip,) = Dataset(tmp_path).sequences
     ids, boxes, classes, _ = clip.labels[1].object_boxes(video.size)
     assert (list(clip.labels), ids, boxes.tolist(), classes) == ([1], [5], BOX, ["1"])

@@ -23,8 +23,7 @@ def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
         boxes = found[0].boxes if 0 in found else []
     """
     path = Path(path).expanduser()
-    if path.is_dir() and (path / "det" / "det.txt").is_file():
-        path = path / "det" / "det.txt"
+    path = next(filter(Path.is_file, (path / "det" / "det.txt", path / f"{video.name}.det.txt")), path)
     is_empty = path.is_file() and path.stat().st_size < 100 and not path.read_bytes().strip(b"[] \r\n\xef\xbb\xbf")
     return _Frames({} if is_empty else labels_for(video, path), video.size)
 

@@ -21,7 +21,7 @@ class Match(NamedTuple):
 
 def find_frames(
     pictures: Iterable[Frame],
-    guesses: Sequence[int],
+    guesses: Sequence[int | None],
     read: Callable[[Sequence[int]], Iterable[Frame]],
     length: int,
     size: tuple[int, int],
@@ -51,7 +51,7 @@ def find_frames(
 
     near: dict[int, list[int]] = {}
     for at, guess in enumerate(guesses):
-        for position in range(max(guess - 1, 0), min(guess + 2, length)):
+        for position in () if guess is None else range(max(guess - 1, 0), min(guess + 2, length)):
             near.setdefault(position, []).append(at)
     compare(sorted(near), near.__getitem__)
     same, alike = _SAME * contrast + 0.5, _ALIKE * contrast + 2

@@ -253,6 +253,11 @@ def test_voc_goes_by_its_files_name_and_yields_to_its_masks(put, tmp_path):
     assert [labels.path for labels in read_labels(tmp_path)] == [mask]
 
 
+def test_clicks_yield_to_full_labels(put, tmp_path):
+    put("train/a.jpg"), put("train/a.txt", BOX), put("clicks.csv", "image,x,y\na.jpg,5,7")
+    assert [image.labels.format for image in training_images(tmp_path)] == ["YOLO"]
+
+
 def test_clicks_keep_their_classes(put):
     (labels,) = read_labels(
         put("clicks.csv", "image,x,y,class\na.jpg,5,7,ripe\na.jpg,9,9,Background\na.jpg,20,9,green")

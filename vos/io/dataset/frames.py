@@ -77,7 +77,7 @@ def _own(video: "Video", path: Path, classes: Collection[str] | None, shared: bo
 def _may_be_labels(entry: Path) -> bool:
     if entry.is_dir():
         return not recipe_of(entry) and bool(list_files(entry, TEXT_SUFFIXES | {".png"}))
-    return entry.suffix.lower() not in VIDEO_SUFFIXES
+    return entry.suffix.lower() not in VIDEO_SUFFIXES and not fold(entry.name).endswith(".det.txt")
 
 
 def _taken_from(folder: Path) -> str | None:
@@ -98,7 +98,7 @@ def match_pictures(found: Sequence[ImageLabels], video: "Video", *, anywhere: bo
     }
     if not pictures:
         return {}
-    guesses = [at or 0 for at in _by_name(list(pictures), video.frame_names, video.name)]
+    guesses = _by_name(list(pictures), video.frame_names, video.name)
     matches = find_frames(
         map(read_image, pictures.values()), guesses, video.read, len(video), video.size, anywhere=anywhere
     )

@@ -81,6 +81,9 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
     labelled = {labels.image for labels in found}
     for picture in sorted(unread.keys() - labelled):
         on_fault(unread[picture])
+    # The few fruit that were clicked as examples yield to a picture's full labels.
+    full = {labels.image for labels in found if not labels.format.endswith("points")} - {None}
+    found = [labels for labels in found if not (labels.format.endswith("points") and labels.image in full)]
     # YOLO has no file for a picture without fruit.
     folders = {
         one.image.parent: one for one in found if isinstance(one, DrawnLabels) and one.format == yolo.NAME and one.image

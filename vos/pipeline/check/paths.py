@@ -97,6 +97,8 @@ class _Checker:
                 try:
                     dataset = Dataset(root, split, on_fault=self.report.add_fault)
                 except NoLabels:
+                    if not splits and videos:
+                        return self.unlabelled(scan(root))
                     if len(splits) < 2 and self.report.ok:
                         raise
                     self.report.warnings += [f"{root}: split '{split}' has no labels."] * bool(split)
