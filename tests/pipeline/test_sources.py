@@ -60,6 +60,11 @@ def test_a_folder_that_was_an_out_keeps_its_videos_and_labels(farm):
     assert found(farm) == {"a": [2], "b": [], "c": []}
 
 
+def test_frames_named_after_a_video_are_named_as_skipped(farm, caplog):
+    write_image(farm / "day3/a/00000.jpg", FRAMES[0])
+    assert list(found(farm)) == ["a", "b", "c"] and "day3" in caplog.text
+
+
 def test_namesakes_are_named_after_their_folders(farm):
     (farm / "day2/c.mp4").rename(farm / "day2/a.mp4")
     assert list(found(farm)) == ["day1-a", "b", "day2-a"]

@@ -14,9 +14,10 @@ from vos.io.dataset.davis import is_davis
 from vos.io.dataset.loose import LooseLayout, Unclaimed, unique_names
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import listed, original, without_mask_word
+from vos.io.labels.names import fold, listed, original, without_mask_word
 from vos.io.labels.read import stop
-from vos.io.labels.tree import sort_images
+from vos.io.labels.tree import scan, sort_images
+from vos.io.output import recipe_of
 from vos.io.paths import require_input
 from vos.io.video import Video, find_videos, is_frame_folder, video_name
 
@@ -50,6 +51,8 @@ def find_sources(
     path, labels = Path(source).expanduser(), None if mask is None else Path(mask).expanduser()
     for given in filter(None, (path, labels)):
         require_input(given)
+    if split is None and path.is_dir():
+        _name_extracted_frames(path)
     if split is None and not (path.is_dir() and labels is None and (is_davis(path) or not no_mask)):
         return find_footage(path, Path(out), labels, classes)
     faults: list[VosError] = []
@@ -67,6 +70,14 @@ def find_sources(
         if not any(_concerns(fault, clip) for clip in clips):
             _warn(f"Passed over {fault}")
     return sources
+
+
+def _name_extracted_frames(folder: Path) -> None:
+    """Pictures in a folder of a video's name pass for its frames. Unless `vos frames` wrote them, that is a guess."""
+    tree = scan(folder)
+    names = {fold(video.stem) for video in tree.videos}
+    if others := [str(path) for path in tree.pictures if fold(path.name) in names and not recipe_of(path)]:
+        _warn(f"Not run by themselves, being named after a video here: the pictures in {listed(others)}.")
 
 
 def _clips(path: Path, split: str | None, classes: Collection[str] | None, faults: list[VosError]) -> list[Clip]:

@@ -47,7 +47,7 @@ def placed(root):
     return {clip.name: list(clip.labels) for clip in Dataset(root).sequences}
 
 
-@pytest.mark.parametrize("name", ["00007", "row7_mp4-0001_jpg.rf.0a1b", "3fa91c0e-frame_2", "Screenshot"])
+@pytest.mark.parametrize("name", ["00007", "row7", "row7_mp4-0001_jpg.rf.0a1b", "3fa91c0e-frame_2", "Screenshot"])
 def test_the_picture_says_which_frame_it_is(film, put, tmp_path, name):
     video = film("row7.mp4")
     put(f"export/images/{name}.jpg", video[6], quality=90), put(f"export/labels/{name}.txt", BOX)

@@ -87,15 +87,10 @@ def _taken_from(folder: Path) -> str | None:
 def match_pictures(found: Sequence[ImageLabels], video: "Video", *, anywhere: bool) -> dict[ImageLabels, Match | None]:
     """The frame that each one's picture shows. Left out are those that state it, or whose picture is known to be it."""
     folders = {labels.image.parent for labels in found if labels.image and labels.frame is None}
-    digests = {
-        folder: _taken_from(folder)
-        for folder in folders
-        if not folder.samefile(video.files[0].parent) or video.path.is_file()
-    }
-    own = digest_files(video.files) if any(digests.values()) else ""
-    pictures = {
-        one: one.image for one in found if one.image and one.frame is None and digests.get(one.image.parent, own) != own
-    }
+    folders = {folder for folder in folders if video.path.is_file() or not folder.samefile(video.files[0].parent)}
+    digest = digest_files(video.files) if any(map(_taken_from, folders)) else ""
+    foreign = {folder for folder in folders if _taken_from(folder) != digest}
+    pictures = {one: one.image for one in found if one.image and one.frame is None and one.image.parent in foreign}
     if not pictures:
         return {}
     guesses = _by_name(list(pictures), video.frame_names, video.name)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count, filterfalse
+from itertools import count
 from pathlib import Path
 
 from vos.core.errors import VosError
@@ -18,10 +18,12 @@ from vos.io.dataset.frames import match_pictures
 from vos.io.dataset.owners import Owners, video_hints
 from vos.io.dataset.splits import Splits
 from vos.io.images import image_size, list_entries
-from vos.io.labels import ImageLabels, coco, mot, read_labels
+from vos.io.labels import ImageLabels, coco, mot, read_labels, yolo
 from vos.io.labels.names import fold, frame_number, is_frame_name, listed, original, video_name
 from vos.io.labels.read import OnFault, read_tree
 from vos.io.labels.tree import Tree, scan, sort_images
+
+_warn = logging.getLogger("vos").warning
 
 
 class Unclaimed(VosError):
@@ -44,13 +46,9 @@ class LooseLayout:
         if not (split or every_split):  # What was set apart, say for testing, is not taken with the rest unasked.
             apart = {labels for name in self.splits.names for labels in self.splits.choose(name, found, lambda _: None)}
             found = [labels for labels in found if labels not in apart] or found
-        by_source = self._attach(
-            found, [path for path in footage if path.is_file() or path in self.tree.pictures], on_fault
-        )
-        moved = {labels.image.parent for own in by_source.values() for labels in own if labels.image}
-        bare = [
-            path for path in footage if path not in moved and (not split or split in self.splits.of_file(path / "_"))
-        ]
+        by_source = self._attach(found, footage, on_fault)
+        taken = {labels.image.parent for own in by_source.values() for labels in own if labels.image}
+        bare = [path for path in footage if path not in taken and split in (None, *self.splits.of_file(path / "_"))]
         names = unique_names([*by_source, *bare])
         clips = [self._clip(name, source, by_source.get(source, []), on_fault) for source, name in names.items()]
         return sorted(clips, key=lambda clip: clip.name)
@@ -72,6 +70,7 @@ class LooseLayout:
         self, found: list[ImageLabels], footage: list[Path], on_fault: OnFault
     ) -> dict[Path, list[ImageLabels]]:
         """Labels by the video file of which they are frames, or else by the folder of their pictures."""
+        footage = [path for path in footage if path.is_file() or path in self.tree.pictures]
         owners, videos = Owners(footage, self.root), [path for path in footage if path.is_file()]
         by_source: dict[Path, list[ImageLabels]] = defaultdict(list)
         pictured: dict[tuple[Path, tuple[Path, ...]], list[ImageLabels]] = defaultdict(list)
@@ -86,39 +85,37 @@ class LooseLayout:
             else:
                 lost.append(labels)
         for (folder, hinted), group in pictured.items():
-            are_frames = all(is_frame_name(labels.name) for labels in group)
-            for source, labels in _as_frames(group, hinted or videos * are_frames, bool(hinted)) or [
-                (folder, one) for one in group
-            ]:
+            tried = hinted or (videos if all(is_frame_name(labels.name) for labels in group) else ())
+            if not (frames := _as_frames(group, tried, anywhere=bool(hinted))) and hinted:
+                _warn("%r: its pictures are no frames of %r, so they count as photos.", str(folder), hinted[0].name)
+            for source, labels in frames or [(folder, labels) for labels in group]:
                 by_source[source].append(labels)
-        only = videos or footage
-        if len(only) == 1 and not by_source:  # With one video and no pictures, the labels' folder may have any name.
-            frames = [one for one in lost if _may_be_frame(one, video_name(only[0])) and not owners.rival(one, only[0])]
-            by_source, lost = ({only[0]: frames} if frames else {}), list(filterfalse({*frames}.__contains__, lost))
-        placed = {labels.batch for own in by_source.values() for labels in own}
-        strays = {
-            one
-            for one in lost
-            if one.name == one.source.stem and not is_frame_name(one.name) and one.batch not in placed
-        }
-        if strays := strays if by_source or videos else set():
+        if len(only := videos or footage) == 1 and not by_source:  # Then the labels' folder may have any name.
+            for labels in lost:
+                if _may_be_frame(labels, video_name(only[0])) and not owners.rival(labels, only[0]):
+                    by_source[only[0]].append(labels)
+        placed = {labels for own in by_source.values() for labels in own}
+        self._report([labels for labels in lost if labels not in placed], placed, footage, on_fault)
+        return by_source
+
+    def _report(
+        self, lost: list[ImageLabels], placed: set[ImageLabels], footage: list[Path], on_fault: OnFault
+    ) -> None:
+        """Labels without a picture are a fault, but for a stray such as `gps.csv` or `first.png`."""
+        exports = {labels.batch for labels in placed}
+        lone = {one for one in lost if one.name == one.source.stem and one.batch not in exports}
+        if strays := {one for one in lone if (placed or self.tree.videos) and not is_frame_name(one.name)}:
             message = "%r: passed over %s, not named after a picture or video here. To use a mask, give it as --mask."
-            logging.getLogger("vos").warning(
-                message, str(self.root), listed(sorted(repr(one.source.name) for one in strays))
-            )
+            _warn(message, str(self.root), listed(sorted(repr(one.source.name) for one in strays)))
         if lost := [labels for labels in lost if labels not in strays]:
             on_fault(_not_found(lost, [path for path in footage if original(video_name(path)) in video_hints(lost[0])]))
-        return by_source
 
     def _clip(self, name: str, source: Path, found: list[ImageLabels], on_fault: OnFault) -> Clip:
         if not source.is_dir():
             return Clip(name, source, partial(list, found), None, on_fault)
-        pictures, masks = (
-            (self.tree.pictures[source], [])
-            if source in self.tree.pictures
-            else sort_images(source, list_entries(source))
-        )
-        return Clip(name, source, partial(list, found), partial(list, pictures or masks), on_fault)
+        # Drawn frames look like masks, and are the pictures where there are no others.
+        pictures = self.tree.pictures.get(source) or next(filter(None, sort_images(source, list_entries(source))), [])
+        return Clip(name, source, partial(list, found), partial(list, pictures), on_fault)
 
 
 def unique_names(paths: list[Path]) -> dict[Path, str]:
@@ -137,14 +134,14 @@ def unique_names(paths: list[Path]) -> dict[Path, str]:
 
 
 def _as_frames(group: list[ImageLabels], videos: Collection[Path], anywhere: bool) -> list[tuple[Path, ImageLabels]]:
-    """Each one's video, if all of their pictures are different frames of these, at their own size."""
+    """Each one's video, if all of their pictures are different frames of these, and the labels fit their size."""
     best: dict[ImageLabels, tuple[float, Path, int | None]] = {}
     for path in videos:
         from vos.io.video import Video
 
         with suppress(VosError):  # Whoever reads a damaged one reports it.
             video = Video(path)
-            fitting = [labels for labels in group if labels.image and image_size(labels.image) == video.size]
+            fitting = [one for one in group if one.format == yolo.NAME or image_size(one.image or "") == video.size]
             matches = match_pictures(fitting, video, anywhere=anywhere)
             for labels in fitting:
                 distance, position = matches.get(labels, (0, labels.frame)) or (None, None)
@@ -157,7 +154,7 @@ def _as_frames(group: list[ImageLabels], videos: Collection[Path], anywhere: boo
 
 def _may_be_frame(labels: ImageLabels, video: str) -> bool:
     is_numbered = labels.frame is not None or frame_number(labels.name, video) is not None
-    return is_numbered or (is_frame_name(labels.name) if labels.image else original(labels.name) == original(video))
+    return is_numbered or original(labels.name) == original(video) or bool(labels.image and is_frame_name(labels.name))
 
 
 def is_predicted(labels: ImageLabels) -> bool:

@@ -11,7 +11,7 @@ from vos.io.labels.names import original, video_name
 def video_hints(labels: ImageLabels) -> tuple[str, ...]:
     """The names that the labels' video may have, the likeliest first."""
     prefix = re.sub(r"(^|[-_])(frame[-_]?|(mp4|mov|avi)-)?\d+$", "", original(labels.name))
-    own = [labels.name] * bool(prefix and not labels.image) + [prefix]
+    own = [labels.name, prefix] if prefix else []
     title = [labels.source.stem] if labels.batch[1] == labels.source else []
     beside = [labels.image.parent.name] if labels.image else []
     above = [folder.name for folder in labels.source.parents[:3]]
@@ -24,7 +24,7 @@ class Owners:
     def __init__(self, videos: Sequence[Path], root: Path) -> None:
         self._root, self._by_name = root, dict[str, list[Path]]()
         self._paths = {
-            video: {*map(original, video.absolute().parts[:-1]), original(video_name(video))} for video in videos
+            video: {*map(original, video.absolute().parts[1:-1]), original(video_name(video))} for video in videos
         }
         self._of_files = {name for video in videos if video.is_file() for name in self._paths[video]}
         self._known: dict[object, list[Path]] = {}
@@ -33,15 +33,13 @@ class Owners:
 
     def named(self, labels: ImageLabels) -> list[Path]:
         """The videos that fit best: none, one, or several that cannot be told apart."""
-        key = labels.batch, labels.folders, video_hints(labels)
-        if key not in self._known:
-            self._known[key] = self._best(labels, next(filter(None, map(self._by_name.get, key[2])), []))
+        name = next((hint for hint in video_hints(labels) if hint in self._by_name), "")
+        if (key := (labels.batch, labels.folders, name)) not in self._known:
+            words = {*map(original, (*labels.source.parts, *labels.folders))}
+            videos = [video for video in self._by_name.get(name, ()) if not self.rival(labels, video)]
+            shared = [len(words & self._paths[video]) for video in videos]
+            self._known[key] = [video for video, count in zip(videos, shared, strict=True) if count == max(shared)]
         return self._known[key]
-
-    def _best(self, labels: ImageLabels, videos: list[Path]) -> list[Path]:
-        words = {*map(original, (*labels.source.parts, *labels.folders))} if videos else set()
-        shared = {video: len(words & self._paths[video]) for video in videos if not self.rival(labels, video)}
-        return [video for video in shared if shared[video] == max(shared.values())]
 
     def rival(self, labels: ImageLabels, video: Path) -> str | None:
         """A name on the labels' path that stands where the video has another: `day2` for `day1`, `row8` for `row7`."""
@@ -52,14 +50,11 @@ class Owners:
             is_alike = _pattern(original(name)) in map(_pattern, ours) and len(name) > 2
             if ours and original(name) not in self._paths[video] and (is_alike or original(name) in self._of_files):
                 return name
-        # labels/north beside labels/south, for videos/south
-        twins = (
-            f
-            for f in folders
-            for name in ours
-            if (twin := f.with_name(name or "_")).is_dir() and twin not in video.absolute().parents
-        )
-        return next((folder.name for folder in twins if original(folder.name) not in self._paths[video]), None)
+        for folder in folders:  # labels/north is not for videos/south if there is a labels/south.
+            twins = {folder.parent / name for name in ours} - {*video.absolute().parents}
+            if original(folder.name) not in self._paths[video] and any(map(Path.is_dir, twins)):
+                return folder.name
+        return None
 
 
 def _pattern(name: str) -> str:
