@@ -22,7 +22,7 @@ def farm(tmp_path):
 
 
 def found(folder, **options):
-    return {source.name: list(source.open()[1]) for source in find_sources(folder, out="out", **options)}
+    return {source.name: list(source.open()[1]) for source in find_sources(folder, **options)}
 
 
 def test_labels_beside_one_video_hide_no_other(farm):
@@ -46,7 +46,7 @@ def test_a_stray_file_stops_nothing(farm, caplog, place, name):
 
 def test_a_videos_broken_labels_stop_only_that_video(farm):
     (farm / "day1/b.xml").write_text("<annotations>")
-    a, b, c = find_sources(farm, out="out")
+    a, b, c = find_sources(farm)
     assert not a.open()[1] and not c.open()[1]
     with pytest.raises(vos.VosError, match=r"b\.xml: is not valid"):
         b.open()
@@ -75,5 +75,5 @@ def test_a_lone_blob_of_a_class_colour_has_no_id(farm, tmp_path):
     red[5:9, 5:9] = 1
     for name, mask in {"0": red + red[::-1], "1": red, "2": 2 * red}.items():
         vos.write_mask(tmp_path / f"masks/{name}.png", mask)
-    (source,) = find_sources(farm / "day1/a.mp4", out="out", mask=tmp_path / "masks")
+    (source,) = find_sources(farm / "day1/a.mp4", mask=tmp_path / "masks")
     assert make_plan(*source.open(), JobSettings.load(instances=True)).unlinked == {0, 1}

@@ -219,7 +219,7 @@ def test_the_report_and_the_edits_are_not_taken_for_labels(tmp_path):
     count(tmp_path, masks, source=tmp_path / "row.mp4")
     Review(tmp_path, "row").merge(1, 2)
     write_report(tmp_path)
-    (source,) = find_sources(tmp_path, out=tmp_path)
+    (source,) = find_sources(tmp_path)
     assert (source.name, source.open()[1]) == ("row", {})
 
 

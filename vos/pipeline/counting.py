@@ -79,7 +79,7 @@ def run_to(
     if chosen.boxes_only:
         chosen = chosen.model_copy(update={"overlay": False})
     no_mask, classes = (True, None) if detections else (no_mask, chosen.classes)
-    sources = find_sources(source, out=out, mask=mask, split=split, classes=classes, no_mask=no_mask)
+    sources = find_sources(source, mask=mask, split=split, classes=classes, no_mask=no_mask)
     check_one_video(source, sources, chosen, None)
     model = None if segmenter is None else _frame_model(segmenter, chosen)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)

@@ -29,7 +29,7 @@ def extract_frames(
     def work(source: Source, report: Progress) -> list[Path]:
         return _extract(source, SequenceOutput(out, source.name), every, overwrite, report)
 
-    return [file for files in run_each(find_footage(Path(video), Path(out)), work, progress) for file in files]
+    return [file for files in run_each(find_footage(Path(video)), work, progress) for file in files]
 
 
 def _extract(source: Source, output: SequenceOutput, every: int, overwrite: bool, progress: Progress) -> list[Path]:

@@ -45,7 +45,7 @@ def propagate_to(
     `remove` is `{frame: ids}`. `values` are fields of `JobSettings`, such as `preset="accurate"` or `click=[(9, 5)]`.
     """
     chosen = JobSettings.load(config, settings, **values)
-    sources = find_sources(source, out=out, mask=mask, split=split, classes=chosen.classes)
+    sources = find_sources(source, mask=mask, split=split, classes=chosen.classes)
     if mask is None and not chosen.has_prompts and not any(found.answers for found in sources):
         raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
     if mask is None and not chosen.has_prompts and (bare := [found.name for found in sources if not found.answers]):

@@ -107,7 +107,7 @@ def segment_to(
         return job.run(pictures, report)
 
     folder = Source(video_name(path), lambda: (Video(path), {}))
-    return run_each([folder] if photos else find_sources(path, out=out, split=split), work, progress)
+    return run_each([folder] if photos else find_sources(path, split=split), work, progress)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,6 @@ class Source:
 def find_sources(
     source: PathArg,
     *,
-    out: PathArg,
     mask: PathArg | None = None,
     split: str | None = None,
     classes: Collection[str] | None = None,
@@ -54,13 +53,13 @@ def find_sources(
     if split is None and path.is_dir():
         _name_extracted_frames(path)
     if split is None and not (path.is_dir() and labels is None and (is_davis(path) or not no_mask)):
-        return find_footage(path, Path(out), labels, classes)
+        return find_footage(path, labels, classes)
     faults: list[VosError] = []
     clips = Dataset(path, split, classes=classes).sequences if is_davis(path) else _clips(path, split, classes, faults)
     if not clips or (split is None and not faults and not is_davis(path) and not any(c.find_labels() for c in clips)):
         if split is not None:
             raise faults[0] if faults else VosError(f"holds nothing in split '{split}'", "Choose another.", path=path)
-        return find_footage(path, Path(out))
+        return find_footage(path)
     sources = []
     for clip in clips:
         fault = None if no_mask or labels else next((fault for fault in faults if _concerns(fault, clip)), None)
@@ -95,9 +94,7 @@ def _concerns(fault: VosError, clip: Clip) -> bool:
     )
 
 
-def find_footage(
-    path: Path, out: Path, labels: Path | None = None, classes: Collection[str] | None = None
-) -> list[Source]:
+def find_footage(path: Path, labels: Path | None = None, classes: Collection[str] | None = None) -> list[Source]:
     """The sequences of a video or a folder of videos, whatever other labels lie there."""
     if not path.is_dir() or is_frame_folder(path):
         inner = [folder.name for folder in find_videos(path)[1:] if not _within(folder, labels)]
