@@ -1,14 +1,20 @@
 import shutil
 import socket
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import cv2
+import httpx
 import numpy as np
 import pytest
 
 from tests.squares import FRAMES, frame, snapshot, truth
-from vos import Video, VosError, propagate_to, read_mask, write_mask
+from vos import Video, VosError, propagate_to, read_mask, run_to, write_mask
 from vos.app.server import PageServer
+from vos.io.labels import read_labels
+from vos.io.synthetic import orchard_clip
 from vos.io.video import write_video
 from vos.pipeline.viewing import FrameCursor, trace_objects
 
@@ -116,6 +122,37 @@ def test_a_stopped_job_goes_on_in_the_next_server(serve, folder, tracker):
     assert again.finish(**again.get("job")["task"])["state"] == "done"
     assert np.array_equal(read_mask(folder / "followed" / "row" / "00011.png"), truth(11, (1, 0, 0)))
     assert serve(folder).get("job") == {"state": "idle"}
+
+
+def test_counting_every_video_with_a_saved_model_passes_over_a_broken_one(serve, tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "segmenter-format-1", tmp_path / "runs" / "oranges")
+    (tmp_path / "a.mp4").write_bytes(b"no video")
+    write_video(tmp_path / "b.mp4", (picture for picture, _ in orchard_clip(frames=6, size=(180, 320), fruit=4)), fps=6)
+    served = serve(tmp_path)
+    library = served.get("library")
+    keys, (model,) = [video["key"] for video in library["videos"]], library["models"]
+    (note,) = served.finish(kind="count", videos=keys, model=model["key"])["notes"]
+    (result,) = run_to(tmp_path / "b.mp4", tmp_path / "counted", segmenter=tmp_path / model["name"], overlay=False)
+    assert note.startswith("a.mp4: ") and result.skipped
+    assert served.get(f"videos/{keys[1]}")["results"][0]["objects"] == result.objects > 0
+
+
+def test_the_command_opens_a_sample_without_torch_and_a_kill_loses_no_mark(tmp_path):
+    script = "import sys; sys.modules['torch'] = None; from vos.cli import main; main()"
+    command = [sys.executable, "-u", "-c", script, "app", "--no-browser", "--port", "0"]
+    write_video(tmp_path / "demo" / "sample" / "drawn-row-2.mp4", [frame(0)], fps=1)  # One less to draw.
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(line.split()[1] for line in server.stdout if line.startswith("Open"))
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+                assert "main.js" in http.get("").text
+                frames = f"api/videos/{http.get('api/library').json()['videos'][0]['key']}/frames"
+                seen = http.get(f"{frames}/3/layers/marks").json()["version"]
+                http.post(f"{frames}/3/edit", json={"action": "paint", "points": [[50, 60]], "version": seen})
+        finally:
+            server.kill()
+    (labels,) = read_labels(tmp_path / "demo" / "sample" / "labels")
+    assert labels.name == "00003" and labels.mask((480, 854))[60, 50] == 1
 
 
 def test_the_cursor_gives_exact_frames_in_any_order(tmp_path):

@@ -25,6 +25,8 @@ class Task(BaseModel):
     format: Literal[1] = 1
     kind: Literal["follow", "count"]
     videos: list[str]
+    subject: str = ""
+    """The videos in the user's words."""
     model: str | None = None
     """For `count`: a saved frame model."""
     examples: str | None = None

@@ -89,7 +89,7 @@ def layer(call: Call) -> dict[str, Any]:
         result = call.workspace.result(call.path["video"], key)
         if (mask := call.workspace.mask(opened.video, result.output, frame)) is not None:
             answer["objects"] = trace_objects(mask)
-        elif result.command == "run" and result.record["finished"]:
+        elif result.command == "run" and result.output.read_summary("run"):
             boxes = call.workspace.review(call.path["video"], key).boxes(frame)
             answer["objects"] = [{"id": object_id, "box": box, "rings": []} for object_id, box in boxes.items()]
     return answer

@@ -135,7 +135,9 @@ def _outlined(old: Pixels, edit: MarkEdit, outline: Outline) -> Pixels:
     anchor = _anchor(old, click)
     if edit.action == "add":
         return old | _piece(outline([anchor, click], [], None) & ~old, spot)
-    return old & ~_piece(old & ~outline([anchor], [click], None), spot)
+    rest = old & ~_piece(old & ~outline([anchor], [click], None), spot)
+    crumbs = without_specks(old) & ~without_specks(rest)
+    return rest & ~crumbs
 
 
 def _anchor(pixels: Pixels, click: Point) -> Point:

@@ -12,7 +12,7 @@
 /** @typedef {{id: number, box: Box, rings: number[][], marked?: boolean}} Shape */
 /** @typedef {{seconds: number, objects: Shape[], background: Point[], version: string, classes?: Record<number, string>}} Layer */
 /** @typedef {{doubts: (number | null)[], suggested: number[]}} Trace */
-/** @typedef {{kind: "follow" | "count", videos: string[], model?: string | null, examples?: string | null}} Task */
+/** @typedef {{kind: "follow" | "count", videos: string[], subject: string, model?: string | null, examples?: string | null}} Task */
 /**
  * @typedef {{state: "idle" | "running" | "stopping" | "stopped" | "failed" | "done", task?: Task, run?: number,
  *   title?: string, step?: string, video?: string, done?: number, total?: number, left?: number | null, notes?: string[]}} Job

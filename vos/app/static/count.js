@@ -16,7 +16,7 @@ export class CountStep {
   /** @param {Editor} editor */
   constructor(editor) {
     this.editor = editor;
-    editor.stage.hint.textContent = "";
+    editor.stage.say("");
     editor.stage.selected = null;
   }
 
@@ -24,6 +24,7 @@ export class CountStep {
     const { editor } = this;
     const { video, library } = editor;
     const [count] = countsOf(video);
+    this.layer = count?.key ?? "marks";
     const sources = library.models.map(({ key, name }) => ({ key, name, detail: "A saved model" }));
     if (video.markedFruit) {
       sources.unshift({
@@ -47,6 +48,7 @@ export class CountStep {
       jobs.start({
         kind: "count",
         videos,
+        subject: videos.length > 1 ? counted(videos.length, "video") : video.name,
         ...(this.#source === EXAMPLES ? { examples: video.key } : { model: this.#source }),
       });
     const all = library.videos.map(({ key }) => key);

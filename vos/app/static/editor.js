@@ -74,6 +74,7 @@ export class Editor {
         : video.results.length
           ? "watch"
           : "mark";
+    if (this.#name === "review") stage.zoomBy(0); // It zoomed in by itself.
     this.#name = name && Object.hasOwn(STEPS, name) ? name : reached;
     Object.assign(stage, { drag: "pan", onGesture: () => {} });
     this.timeline.span = null;

@@ -53,7 +53,7 @@ class Jobs extends EventTarget {
     this.#meter.hidden = !this.busy;
     if (total) this.#meter.value = (done ?? 0) / total;
     else this.#meter.removeAttribute("value");
-    const doing = task?.kind === "follow" ? "Following" : "Counting";
+    const doing = `${task?.kind === "follow" ? "Following" : "Counting"} ${task?.subject}`;
     if (this.busy) {
       const detail = state === "stopping" ? "Stopping…" : [step, timeLeft(left)].filter(Boolean).join(" · ");
       fill(this.#words, h("strong", "", title), h("span", "", detail));

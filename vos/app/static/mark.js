@@ -96,7 +96,10 @@ export class MarkStep {
     const { editor } = this;
     const { markedFruit, markedFrames } = editor.video;
     const disabled = !markedFruit;
-    const follow = () => (editor.go("follow"), jobs.busy || jobs.start({ kind: "follow", videos: [editor.video.key] }));
+    const follow = () => (
+      editor.go("follow"),
+      jobs.busy || jobs.start({ kind: "follow", videos: [editor.video.key], subject: editor.video.name })
+    );
     const tally = `${counted(markedFruit, "fruit")} marked on ${counted(markedFrames.length, "frame")}`;
     fill(
       this.#next,
@@ -164,7 +167,7 @@ export class FollowStep {
     else say("The marks have changed", `The frames before frame ${changedFrom} stay as they are.`);
     const start = () => {
       this.#riding = editor.player.index;
-      return jobs.start({ kind: "follow", videos: [key] });
+      return jobs.start({ kind: "follow", videos: [key], subject: editor.video.name });
     };
     const label =
       !followed || running

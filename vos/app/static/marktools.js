@@ -97,7 +97,7 @@ export class MarkTools {
   choose(tool, replacing = false) {
     const { stage } = this.editor;
     [this.tool, this.replacing, stage.drag] = [tool, replacing, TOOLS[tool].drag];
-    stage.hint.textContent = replacing ? `Click where fruit ${stage.selected} really is` : TOOLS[tool].hint;
+    stage.say(replacing ? `Click where fruit ${stage.selected} really is` : TOOLS[tool].hint);
     for (const button of this.buttons) button.ariaPressed = String(button.value === tool);
     this.#size.hidden = stage.drag !== "stroke";
     this.#undo.disabled = !this.#done.length;

@@ -87,7 +87,10 @@ export class Player extends EventTarget {
     while (this.#stale) {
       this.#stale = false;
       const [index, key] = [this.index, this.layer];
-      const layer = get(`videos/${this.video.key}/frames/${index}/layers/${key}`);
+      const layer = get(`videos/${this.video.key}/frames/${index}/layers/${key}`).catch((error) => {
+        reportError(error); // The picture is still worth showing.
+        return { seconds: index / this.video.fps, objects: [], background: [], version: "" };
+      });
       const loaded = await Promise.all([this.#picture(index, this.#stride === -1), layer]);
       if (key !== this.layer) continue;
       this.shown = { index, picture: loaded[0], layer: loaded[1] };

@@ -48,7 +48,7 @@ export class ReviewStep {
   constructor(editor) {
     this.editor = editor;
     editor.stage.selected = null;
-    editor.stage.hint.textContent = "";
+    editor.stage.say("");
     editor.stage.onGesture = (gesture) => this.#gesture(gesture);
   }
 
@@ -170,11 +170,13 @@ export class ReviewStep {
     const [{ stage, player, tools }, fruit, { classes }] = [this.editor, this.#selected, this.#count];
     this.#mode = mode;
     stage.drag = mode === "add" ? "box" : "pan";
-    stage.hint.textContent = {
-      select: "",
-      merge: `Pick the fruit that is the same as ${fruit?.id}`,
-      add: "Click the missed fruit, or drag a box round it",
-    }[mode];
+    stage.say(
+      {
+        select: "",
+        merge: `Pick the fruit that is the same as ${fruit?.id}`,
+        add: "Click the missed fruit, or drag a box round it",
+      }[mode],
+    );
     stage.draw();
     tools.prepareSoon();
     this.frameShown();

@@ -14,11 +14,23 @@ function pathOf(shape) {
   let path = paths.get(shape);
   if (!path) {
     const [left, top, right, bottom] = shape.box;
-    path = new Path2D(shape.rings.map((ring) => `M${ring.join(" ")}Z`).join(""));
+    path = new Path2D();
+    for (const ring of shape.rings) addRing(path, ring);
     if (!shape.rings.length) path.rect(left, top, right - left, bottom - top);
     paths.set(shape, path);
   }
   return path;
+}
+
+/** Corners are cut by half a pixel, so that a slope shows as a line and not as stairs. @param {Path2D} path @param {number[]} ring */
+function addRing(path, ring) {
+  for (let at = 0; at < ring.length; at += 2) {
+    const [x, y, nextX, nextY] = [ring[at], ring[at + 1], ring[(at + 2) % ring.length], ring[(at + 3) % ring.length]];
+    const [across, down] = [Math.sign(nextX - x) / 2, Math.sign(nextY - y) / 2];
+    path[at ? "lineTo" : "moveTo"](x + across, y + down);
+    path.lineTo(nextX - across, nextY - down);
+  }
+  path.closePath();
 }
 
 /** @param {Layer} layer @param {Point} point */

@@ -24,7 +24,7 @@ export class Stage extends EventTarget {
   /** @type {(gesture: Gesture) => void} */
   onGesture = () => {};
   canvas = h("canvas", { ariaLabel: "Frame", role: "img" });
-  hint = h("p", "hint");
+  #hint = h("p", "hint");
   #eye = iconButton("eye", "Show masks", "M", () => this.toggleMasks());
   #zoom = 1;
   /** The point in the middle of the screen. @type {Point} */
@@ -47,7 +47,7 @@ export class Stage extends EventTarget {
       iconButton("fit", "Fit", "0", () => this.zoomBy(0)),
       iconButton("plus", "Zoom in", "+", () => this.zoomBy(1.5)),
     ];
-    this.element = h("div", "stage", this.canvas, this.hint, h("div", "zoom", this.#eye, ...zoom));
+    this.element = h("div", "stage", this.canvas, this.#hint, h("div", "zoom", this.#eye, ...zoom));
     const { canvas } = this;
     canvas.onpointerdown = (event) => this.#press(event);
     canvas.onpointermove = (event) => this.#move(event);
@@ -89,6 +89,13 @@ export class Stage extends EventTarget {
     this.#zoom = clamp((70 * this.#zoom) / (this.scale * Math.max(right - left, bottom - top)), 1, 4);
     this.#centre = [(left + right) / 2, (top + bottom) / 2];
     this.#moved();
+  }
+
+  /** Show a hint, and fade it, since it covers part of the picture. @param {string} text */
+  say(text) {
+    if (text === this.#hint.textContent) return;
+    this.#hint.textContent = text;
+    this.#hint.animate({ opacity: [1, 1, 0], offset: [0, 0.93] }, { duration: 7000, fill: "forwards" });
   }
 
   toggleMasks() {

@@ -22,7 +22,7 @@ export class WatchStep {
     this.editor = editor;
     const { stage, player, video } = editor;
     this.layer = video.results[0]?.key ?? "none";
-    stage.hint.textContent = "";
+    stage.say("");
     stage.selected = null;
     stage.onGesture = ({ points }) => {
       stage.selected = (player.shown && shapeAt(player.shown.layer, points[0])?.id) ?? null;
