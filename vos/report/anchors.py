@@ -14,13 +14,16 @@ SAME_FRUIT = 0.4
 
 
 def view_quality(rows: Rows) -> NDArray[np.float64]:
-    """(T,) for one fruit's rows: high where much of it shows.
+    """(T,) for one fruit's rows: high where its mask is round, sure and at least its usual size.
 
-    It is area over length, so a mask that spills onto a neighbour gains nothing. The middle of the track is a little
-    preferred, since another run is likelier to have the fruit there too.
+    Size beyond the usual gains nothing, since the largest masks are those that spill onto a neighbour. The middle of
+    the track is a little preferred: another run is likelier to have the fruit there too.
     """
-    shown = rows["area"] / np.maximum(np.maximum(rows["width"], rows["height"]), 1)
-    return np.asarray(shown * (1 - 0.05 * np.linspace(-1, 1, len(rows)) ** 2))
+    length = np.maximum(np.maximum(rows["width"], rows["height"]), 1)
+    size = rows["area"] / length
+    shown = size / length * np.minimum(size, np.sort(size)[len(size) * 3 // 5])
+    sure = np.where(rows["confidence"] > 0, rows["confidence"], 1)
+    return np.asarray(shown * sure * (1 - 0.05 * np.linspace(-1, 1, len(rows)) ** 2))
 
 
 def best_view(rows: Rows) -> tuple[int, Box]:

@@ -11,7 +11,7 @@ from vos.report.revised import Revised
 from vos.report.tables import Rows
 
 WORTH_A_LOOK = 0.5
-_NAMED = 0.3  # A smaller doubt is not given as a reason.
+_NAMED = 0.15  # A smaller doubt is not given as a reason.
 _TWIN_SECONDS = 4.0
 
 
@@ -53,12 +53,11 @@ def rank_fruit(revised: Revised) -> list[Fruit]:
     gaps, twins = _twins(tracks, places, widths, _TWIN_SECONDS * revised.replay.table.fps)
     steps = [np.r_[0, np.hypot(*np.diff(path, axis=0).T)] for path in places]
     signs = {
-        "seen only briefly": 1 - 1.5 * lengths / np.median(lengths),
-        "low confidence": 2 * (1 - confidence / max(np.median(confidence), 1e-6)),
-        "much smaller than the others": 2 - 3 * widths / np.median(widths),
-        "much larger than the others": widths / np.median(widths) - 1.5,
+        "seen only briefly": 0.5 - 0.6 * lengths / np.median(lengths),
+        "low confidence": 1.2 * (1 - confidence / max(np.percentile(confidence, 75), 1e-6)),
+        "much smaller than the others": 0.7 - widths / np.median(widths),
         "appears where fruit {twin} was lost": 1.2 - gaps,
-        "leaps at frame {jump}": np.array([step.max() for step in steps]) / widths - 0.7,
+        "leaps at frame {jump}": np.minimum(0.3 * (np.array([step.max() for step in steps]) / widths - 1), 0.5),
     }
     strengths = np.clip(list(signs.values()), 0, 0.9).T  # (K, signs)
     vouched = {outcome.id for outcome in revised.replay.outcomes if outcome.status == "applied"}
