@@ -77,4 +77,4 @@ def command(
         if result.cuts:
             frames = ", ".join(map(str, result.cuts))
             say(f"{result.name}: {counted(len(result.cuts), 'cut')}, before frame {frames}.")
-    say(f"Results are in {out}")
+    say(f"Results are in {out}" + ", with a report in report.html" * (out / "report.html").exists())

@@ -90,8 +90,12 @@ def run_to(
     recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
     recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
     job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask)
-    with summarising(folder, [found.name for found in sources]):
-        results = run_each(sources, job.run, progress)
+    try:
+        with summarising(folder, [found.name for found in sources]):
+            results = run_each(sources, job.run, progress)
+    except VosError:
+        update_report(folder, progress=progress)  # For the videos that are done.
+        raise
     update_report(folder, progress=progress)
     return results
 
@@ -134,9 +138,9 @@ class _Count(VideoJob):
         return replace(plan, from_start=True)
 
     def revise(self, output: SequenceOutput, video: Video) -> None:
-        for outcome in apply_edits(output, video):
+        for number, outcome in enumerate(apply_edits(output, video), 1):
             if outcome.status == "lost":
-                logging.getLogger("vos").warning("%s", outcome.text)
+                logging.getLogger("vos").warning("%s, edit %d: %s", output.name, number, outcome.text)
 
     def write(self, work: Work) -> dict[str, Any]:
         _, video, _, masks, output, _ = work
