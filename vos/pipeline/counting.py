@@ -169,7 +169,9 @@ class _Count(VideoJob):
             counter = FusedTracker(self.propagator, self.model, self.fuser, times=times, **rules)
             steps: Steps = Schedule(counter, video, plan, output.scratch / "spool")
         else:
-            counter = Counter(self.model, **chosen.model_dump(include=set(CountSettings.model_fields)))
+            rules = chosen.model_dump(include=set(CountSettings.model_fields), exclude_none=True)
+            # Frames in a folder may be any time apart.
+            counter = Counter(self.model, **({"detect_every": 0} if video.path.is_dir() else {}) | rules)
             found = self.detections.read(source.name, video.whole) if self.detections else None
             steps = CounterSteps(counter, video, order, found)
         take_steps(steps, video, raw, output.scratch, progress, keep=True)

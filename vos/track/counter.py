@@ -12,7 +12,7 @@ from vos.core.errors import VosError
 from vos.core.settings.fuse import CountSettings
 from vos.core.types import Detections, Frame, PathArg
 from vos.io.images import as_frame
-from vos.track.tracker import BoxTracker
+from vos.track.tracker import MIN_SECONDS, BoxTracker
 from vos.track.tracks import Outline, Tracks, cut_outlines
 from vos.vision.boxes import centres, sides
 from vos.vision.motion import FrameFeatures
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 OWN_SCORE, OTHERS_SCORE = 0.5, 0.25
 """The default `min_score` for a frame model, whose scores are calibrated, and for any other detector."""
-DETECT_EVERY = 0.1
+DETECT_EVERY = 0.06
 """Seconds between a frame model's looks, by default."""
 
 
@@ -58,7 +58,6 @@ class Counter:
     def reset(self) -> None:
         """Forget the video."""
         self.tracker = BoxTracker(min_score=self._min_score, min_frames=self._min_frames)
-        self._detected = -math.inf
         self._latest: dict[int, tuple[float, Outline | None]] = {}
 
     @property
@@ -88,24 +87,23 @@ class Counter:
             raise VosError("the counter has no detector", "Give one to Counter, or give step the detections.")
         found = None if detections is None else as_detections(detections, frame)
         continues = tracker.predict(FrameFeatures.of(frame), float(seconds))
-        is_due = not continues or tracker.unspent >= 1 or seconds - self._detected > self._every - 0.01
+        is_due = not continues or tracker.unspent * MIN_SECONDS >= 0.99 * self._every  # Travel counts as time.
         if found is None and self._detect is not None and is_due:
             found = as_detections(self._detect(frame), frame)
         if found is not None:
             outlines = {} if found.mask is None else cut_outlines(found.mask)
             ids = enumerate(tracker.update(frame, found))
             self._latest = {key: (float(found.scores[n]), outlines.get(n + 1)) for n, key in ids if key}
-            self._detected = seconds
         return self._tracks(frame.shape[0], frame.shape[1], carried=found is None)
 
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on with the same results, as plain Python values."""
         latest = {key: (score, o and (*o[:2], o.pixels.tolist())) for key, (score, o) in self._latest.items()}
-        return {"tracker": self.tracker.state_dict(), "detected": self._detected, "latest": latest}
+        return {"tracker": self.tracker.state_dict(), "latest": latest}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.tracker.load_state_dict(state["tracker"])
-        self._detected, latest = state["detected"], state["latest"].items()
+        latest = state["latest"].items()
         self._latest = {key: (score, o and Outline(o[0], o[1], np.array(o[2]))) for key, (score, o) in latest}
 
     def _tracks(self, height: int, width: int, *, carried: bool) -> Tracks:

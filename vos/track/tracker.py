@@ -10,21 +10,22 @@ from numpy.typing import NDArray
 
 from vos.core.types import Boxes, Detections, Frame
 from vos.track.appearance import cut_templates
-from vos.track.association import associate, follow_neighbours, place_costs
+from vos.track.association import SAME, associate, follow_neighbours, place_costs
 from vos.track.places import REACH, RECOGNISED, Keyframe, Places
 from vos.track.track import ESTIMATE, Estimates, Track, carry, from_bytes
 from vos.vision.boxes import centres, sides
 from vos.vision.motion import FrameFeatures, Motion
 
-MIN_SECONDS = 0.15
-"""A fruit counts once it has been detected for this long, or for half its way across the picture."""
+MIN_SECONDS, MIN_TRAVEL = 0.15, 0.2
+"""A fruit counts once it has been detected for this long, or for this share of its way across the picture."""
+DOUBT = 0.5
+"""The time for which it was only weakly detected counts against it, by this factor."""
 PATIENCE = 2.0
 """Seconds after which a hidden track that does not count yet is given up."""
 SWAY, SLIP = 0.6, 0.08
 """A place's error grows by SWAY fruit widths in a second, as a random walk, and by SLIP of the distance moved."""
-TOGETHER = 0.0
-DOUBT = 0.0
-MERGE = 2.0
+TOGETHER = 0.25
+"""Two tracks in one place are one fruit if they showed side by side on at most this share of their frames."""
 _PLAIN = "next_id", "merged", "visible", "cuts", "frame", "seconds", "unspent", "_elapsed", "_searched", "_overlap"
 
 
@@ -70,7 +71,7 @@ class BoxTracker:
             self._spend(passed / MIN_SECONDS)
             return False
         travel, zoom = self._places.advance(motion)
-        self._spend(max(passed / MIN_SECONDS, 2 * travel))
+        self._spend(max(passed / MIN_SECONDS, travel / MIN_TRAVEL))
         self._move(motion, zoom, passed, picture)
         self._wake(self._places.revisit(picture))
         return True
@@ -226,12 +227,12 @@ class BoxTracker:
                 track.counted_at = self.frame
 
     def _merge_duplicates(self) -> None:
-        """A hidden and a visible track in one place are one fruit, unless they have shown side by side."""
+        """A hidden and a visible track in one place are one fruit, unless they often showed side by side."""
         shows = np.isin(self.estimates["id"], self.visible)
         if shows.all() or not shows.any():
             return
         hidden, visible = self.estimates[~shows], self.estimates[shows]
-        for row, column in np.argwhere(place_costs(hidden, visible["box"]) < MERGE).tolist():
+        for row, column in np.argwhere(place_costs(hidden, visible["box"]) < SAME).tolist():
             first, second = (self.tracks[self.resolve(int(key))] for key in (hidden["id"][row], visible["id"][column]))
             if first.id in self.visible or (first.given and second.given):
                 continue
