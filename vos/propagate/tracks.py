@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from vos.core.types import Frame, Mask
+from vos.core.types import Boxes, Frame, Mask
+from vos.propagate.templates import CHANCE, match_templates, shift_near
 from vos.vision.motion import FLOW_PIXELS, FrameFeatures, Motion
 from vos.vision.regions import Region
 
@@ -21,6 +22,14 @@ OWN_FLOW_PIXELS = 1500
 SPEED_DECAY = 0.8
 FLOW_ERROR = 0.25
 """How far the flow may be out, as a share of the shift that it finds."""
+MOST_ERROR = 1.0
+"""In the object's size. A wider search would sooner find a look-alike."""
+FEW = 8
+"""More objects than this are a crowd of look-alikes, and none is taken to move far by itself."""
+FAST = 0.5
+"""Templates check the flow where objects typically move by more than this share of their size in a frame."""
+QUORUM = 3
+"""With this many found by their templates, the other objects move with them and not with the flow."""
 SAME_SCENE = 0.15
 """The overlap with the last frame before a cut at which that scene is taken to be back."""
 _LATTICE = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12
@@ -53,6 +62,11 @@ class Track:
         left, top, right, bottom = self.box.tolist()
         return (left + right) / 2, (top + bottom) / 2
 
+    def moved(self, shift: NDArray[np.float64], error: float = 0.0) -> Self:
+        """Carried by an xy `shift` that may be `error` pixels out."""
+        error = min(math.hypot(self.flow_error, error), MOST_ERROR * self.size)
+        return replace(self, box=self.box + np.tile(shift, 2), flow_error=error, cut=0)
+
     def offset(self, box: Box) -> NDArray[np.float64]:
         """The xy shift to `box`. One edge moves when a leaf passes, so only what opposite edges agree on counts."""
         first, second = (box - self.box).reshape(2, 2)
@@ -78,45 +92,78 @@ class Track:
 class MotionModel:
     """Carries one video's tracks from frame to frame by optical flow, which it computes once a frame.
 
-    At a cut the tracks are suspended, so that no id crosses it onto a look-alike. They go on if the scene before the
-    latest cut comes back, as it does when something has blocked the lens.
+    Where an object moves far for its size, a template of it corrects the flow. At a cut the tracks are suspended, so
+    that no id crosses it onto a look-alike. They go on if the scene before the latest cut comes back, as it does when
+    something has blocked the lens.
     """
 
     def __init__(self, *, fine: bool) -> None:
         self._fine = fine
-        self._latest: FrameFeatures | None = None
+        self._features: FrameFeatures | None = None
+        self._last_shift = [0.0, 0.0]
         self._cuts = 0
         self._before_cut: FrameFeatures | None = None
         self.motion: Motion | None = None
         """From the frame before to the latest, if there were objects to carry and no cut."""
 
-    def predict(self, frame: Frame, tracks: Mapping[int, Track], mask: Mask) -> dict[int, Track]:
-        """Where the `tracks`, which `mask` showed on the frame before, should be on this one."""
-        before, now = self._latest, FrameFeatures.of(frame)
-        self._latest, self.motion = now, None
-        predicted, going = dict(tracks), active(tracks)
+    def predict(self, before: Frame, frame: Frame, tracks: Mapping[int, Track], mask: Mask) -> dict[int, Track]:
+        """Where the `tracks`, which `mask` showed on the frame `before`, should be on `frame`."""
+        earlier, now = self._features, FrameFeatures.of(frame)
+        self._features, self.motion = now, None
+        predicted = dict(tracks)
         waiting = {key: track for key, track in tracks.items() if track.cut == self._cuts}
         if waiting and self._before_cut is not None:
             motion = Motion(self._before_cut, now, fine=self._fine)
             if motion.overlap >= SAME_SCENE:
-                predicted |= _carry(waiting, motion, mask)
-        if going and before is not None:
-            motion = Motion(before, now, fine=self._fine)
+                shifts = motion.around(np.array([track.box for track in waiting.values()]))
+                predicted |= {key: tracks[key].moved(shift) for key, shift in zip(waiting, shifts, strict=True)}
+        if going := active(tracks):
+            earlier = earlier or FrameFeatures.of(before)
+            motion = Motion(earlier, now, fine=self._fine)
             if motion.is_cut:
-                self._cuts, self._before_cut = self._cuts + 1, before
+                self._cuts, self._before_cut = self._cuts + 1, earlier
                 predicted |= {key: replace(track, cut=self._cuts) for key, track in going.items()}
             else:
-                predicted |= _carry(going, motion, mask)
+                predicted |= self._carry(going, motion, mask, before, frame)
                 self.motion = motion
         return predicted
 
+    def _carry(
+        self, tracks: Mapping[int, Track], motion: Motion, mask: Mask, before: Frame, after: Frame
+    ) -> dict[int, Track]:
+        """Move each box with its object, or else with its surroundings."""
+        boxes = np.array([track.box for track in tracks.values()])
+        scene, (own, areas) = motion.around(boxes), _own_flow(boxes, list(tracks), motion, mask)
+        shifts = np.where(areas[:, None] > OWN_FLOW_PIXELS * max(1, mask.size / FLOW_PIXELS), own, scene)
+        errors, shown = FLOW_ERROR * np.linalg.norm(scene, axis=1), np.flatnonzero(areas)
+        if shown.size:
+            sizes = np.array([track.size for track in tracks.values()])[shown]
+            travel = max(np.median(np.linalg.norm(own[shown], axis=1)), math.hypot(*self._last_shift))
+            if travel > FAST * np.median(sizes):
+                centres, guesses = (
+                    (boxes[:, :2] + boxes[:, 2:]) / 2,
+                    [own[shown], np.tile(self._last_shift, (len(shown), 1))],
+                )
+                found, scores = match_templates(before, after, centres[shown], sizes, guesses)
+                sure = scores > CHANCE
+                if sure.sum() >= QUORUM:
+                    shifts = shift_near(centres, centres[shown], found, scores, mask.shape)
+                shifts[shown[sure]], errors[shown[sure]] = found[sure], 0
+            self._last_shift = np.median(shifts[shown], axis=0).tolist()
+        speeds = np.array([track.speed for track in tracks.values()]) * np.where(areas > 0, SPEED_DECAY, 1)
+        speeds = np.maximum(speeds, np.linalg.norm(shifts - scene, axis=1) * (areas > 0)) * (len(tracks) <= FEW)
+        moves = zip(tracks.items(), shifts, errors.tolist(), speeds.tolist(), strict=True)
+        return {key: replace(track.moved(shift, error), speed=speed) for (key, track), shift, error, speed in moves}
+
     def state_dict(self) -> dict[str, Any]:
-        frames = [kept and (torch.tensor(kept.grey), kept.size.tolist()) for kept in (self._latest, self._before_cut)]
-        return {"frames": frames, "cuts": self._cuts}
+        kept = self._before_cut
+        picture = kept and (torch.tensor(kept.grey), kept.size.tolist())
+        return {"cuts": self._cuts, "before_cut": picture, "last_shift": self._last_shift}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._latest, self._before_cut = (kept and FrameFeatures(kept[0].numpy(), kept[1]) for kept in state["frames"])
-        self._cuts, self.motion = state["cuts"], None
+        kept = state["before_cut"]
+        self._cuts, self._before_cut = state["cuts"], kept and FrameFeatures(kept[0].numpy(), kept[1])
+        self._last_shift, self._features, self.motion = state["last_shift"], None, None
 
 
 def active(tracks: Mapping[int, Track]) -> dict[int, Track]:
@@ -132,25 +179,13 @@ def grown(box: Box, pixels: float) -> Box:
     return box + pixels * np.array([-1, -1, 1, 1])
 
 
-def _carry(tracks: Mapping[int, Track], motion: Motion, mask: Mask) -> dict[int, Track]:
-    """Move each box with its object's pixels in the earlier frame's `mask`, or else with its surroundings."""
-    boxes = np.array([track.box for track in tracks.values()])
+def _own_flow(
+    boxes: Boxes, ids: list[int], motion: Motion, mask: Mask
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each object's median flow, (K, 2), and about how many of its pixels `mask` shows."""
     sides = boxes[:, 2:] - boxes[:, :2]
     points = boxes[:, None, :2] + _LATTICE * sides[:, None]  # (K, P, 2)
     x, y = np.moveaxis(points.clip(0, np.array(mask.shape[::-1]) - 1).astype(int), -1, 0)
-    own = mask[y, x] == np.array(list(tracks))[:, None]
-    counts, around = own.sum(1), motion.around(boxes)
+    own = mask[y, x] == np.array(ids)[:, None]
     ranked = np.sort(np.where(own[..., None], motion.at(points), np.inf), axis=1)
-    medians = ranked[np.arange(len(boxes)), counts // 2]
-    is_large = own.mean(1) * sides.prod(1) > OWN_FLOW_PIXELS * max(1, mask.size / FLOW_PIXELS)
-    shifts = np.where(is_large[:, None], medians, around)
-    return {
-        key: replace(
-            track,
-            box=track.box + np.tile(shift, 2),
-            speed=max(track.speed * (SPEED_DECAY if count else 1), math.dist(shift, scene)),
-            flow_error=math.hypot(track.flow_error, FLOW_ERROR * math.hypot(*scene)),
-            cut=0,
-        )
-        for (key, track), shift, scene, count in zip(tracks.items(), shifts, around, counts, strict=True)
-    }
+    return ranked[np.arange(len(boxes)), own.sum(1) // 2], own.mean(1) * sides.prod(1)

@@ -1,5 +1,7 @@
 """How far from its expected box an object is looked for."""
 
+import math
+
 from vos.propagate.tracks import Track
 
 REACH = 0.4
@@ -12,7 +14,9 @@ PATIENCE = 8
 
 def drift(track: Track) -> float:
     """How many pixels its own motion and the flow's error may have taken it from its box."""
-    return track.speed * min(track.missing + 1, 2 * PATIENCE) + track.flow_error
+    # What has shrunk while moving is passing behind something, and will come out on its far side.
+    hidden = min(2 * max(0, track.size - math.sqrt(math.prod(track.box[2:] - track.box[:2]))), 4 * track.speed)
+    return track.speed * min(track.missing + 1, 2 * PATIENCE) + hidden + track.flow_error
 
 
 def reach(track: Track, cell: float) -> float:

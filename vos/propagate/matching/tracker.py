@@ -79,7 +79,7 @@ class MatchingTracker:
 
     @_own_gradients()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        self._tracks = self._motion_model.predict(frame, self._tracks, self._latest.mask)
+        self._tracks = self._motion_model.predict(self.frame, frame, self._tracks, self._latest.mask)
         self._time, self.frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
         self._expected = dict(self._tracks)
         view = self._view()

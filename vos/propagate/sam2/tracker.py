@@ -19,7 +19,6 @@ from vos.propagate.sam2.gating import confirmed, drift, glimpsed, is_due, roam
 from vos.propagate.sam2.memory import Memory, attend, cell_offsets, memorise
 from vos.propagate.sam2.result import Result
 from vos.propagate.sam2.windows import (
-    FEW,
     LABEL_MARGIN,
     MEMORY_MARGIN,
     Window,
@@ -27,7 +26,7 @@ from vos.propagate.sam2.windows import (
     choose_view,
     search_margin,
 )
-from vos.propagate.tracks import Box, MotionModel, Track, active, box_of
+from vos.propagate.tracks import FEW, Box, MotionModel, Track, active, box_of
 from vos.vision.regions import measure_regions
 
 
@@ -58,7 +57,7 @@ class Sam2Tracker:
     @changing_shapes()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
         found = self._commit()
-        self._tracks = self._motion_model.predict(frame, self._tracks, found)
+        self._tracks = self._motion_model.predict(self._frame, frame, self._tracks, found)
         self._begin(self._time + 1, frame)
         self._search()
         return self._result.prediction(self._time) if mask is None else self.correct(mask)
@@ -107,7 +106,7 @@ class Sam2Tracker:
     def _search(self) -> None:
         """Find the objects in the latest frame."""
         time, size = self._time, self._size
-        roams = {key: roam(track, size) * self._few for key, track in self._tracks.items()}
+        roams = {key: roam(track, size) for key, track in self._tracks.items()}
         due = {key: track for key, track in active(self._tracks).items() if is_due(track, time, size, roams[key])}
         if not due:
             return

@@ -18,8 +18,6 @@ LEAST_OBJECT_CELLS = 1.5
 """Rather than let them have fewer, the view may grow from `VIEW_CELLS` to `MOST_VIEW_CELLS`."""
 FRAME_CELLS, VIEW_CELLS, MOST_VIEW_CELLS = 4096, 5300, 16000
 """The least detail, in cells that the whole frame would have; the usual budget; and the most."""
-FEW = 8
-"""More objects than this are a crowd of look-alikes: each must be cheap, and a match far away is likely wrong."""
 LEAST_CELL = 4
 """Enlarging a frame more than four times shows nothing new."""
 LEAST_MARGIN, MOST_MARGIN, MARGIN_SHARE = 1.5, 5.0, 0.1
