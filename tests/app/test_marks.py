@@ -97,7 +97,7 @@ def test_another_tools_labels_are_shown_and_never_changed(marks, name):
     polygon = {"label": "pear", "shape_type": "polygon", "points": [[6, 4], [16, 4], [16, 14], [6, 14]]}
     write_mask(path := marks.folder / name, truth(0))
     if path.suffix == ".json":
-        path.write_text(json.dumps({"shapes": [polygon], "imagePath": "00000.png"}))
+        path.write_text(json.dumps({"shapes": [polygon], "imagePath": "00000.jpg", "author": "citrus-vos"}))
     before, marking = path.read_bytes(), Marking(marks, lambda frame: None)
     assert marks.load(0).mask[8, 10] == 1
     with pytest.raises(VosError, match="another tool"):

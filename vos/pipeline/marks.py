@@ -122,7 +122,7 @@ class MarkFolder:
 
     def stored(self, frame: int) -> Stored:
         path = self._path(frame)
-        return Stored(path.read_text("utf-8-sig") if path.exists() else "", self.removals().get(frame, ()))
+        return Stored(path.read_text("utf-8", "replace") if path.exists() else "", self.removals().get(frame, ()))
 
     def encode(self, frame: int, marks: FrameMarks) -> Stored:
         shapes = [
@@ -137,7 +137,7 @@ class MarkFolder:
     def save(self, frame: int, new: Stored) -> None:
         """A frame without marks has no file, so that it is not learnt as showing no fruit."""
         old, labels = self.stored(frame), self.labels().get(frame)
-        if labels is not None and not (old.text and json.loads(old.text).get("author") == _AUTHOR):
+        if labels is not None and not _is_ours(labels, old.text):
             remedy = "Change it in that tool, or mark another frame."
             raise VosError("holds another tool's labels for this frame", remedy, path=labels.source)
         if new.text:
@@ -161,6 +161,12 @@ class MarkFolder:
         if isinstance(labels, DrawnLabels):
             return {object_id: shapes[0].label or FRUIT for object_id, shapes in labels.objects.items()}
         return {region.id: FRUIT for region in measure_regions(labels.mask(self.video.size, instances=True))}
+
+
+def _is_ours(labels: ImageLabels, text: str) -> bool:
+    """Whether writing the file again loses nothing. LabelMe keeps our name in a file that it has added polygons to."""
+    shapes = labels.shapes if isinstance(labels, DrawnLabels) else ()
+    return f'"{_AUTHOR}"' in text and all(one.kind == ("point" if one.is_background else "bitmap") for one in shapes)
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:
