@@ -55,9 +55,14 @@ def folder(tmp_path):
     return tmp_path / "farm"
 
 
+class FedTracker(SquareTracker):
+    def feed(self, mask):
+        self.mask = mask.astype("int32")
+
+
 @pytest.fixture
 def tracker(monkeypatch):
-    tracker = SquareTracker()
+    tracker = FedTracker()
     monkeypatch.setattr(propagation, "build_tracker", lambda settings: tracker)
     return tracker
 

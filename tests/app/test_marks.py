@@ -116,7 +116,7 @@ def test_a_correction_tracks_again_from_its_frame(marks, folder, tracker):
     before, tracker.steps = (folder / "followed" / "row" / "00007.png").read_bytes(), 0
     save(marks, 8, truth(8, (0, 0, 3)), removed=(1,))
     assert follow(marks, folder / "followed").objects == 3
-    assert tracker.steps == FRAMES - 7
+    assert tracker.steps == 3 + FRAMES - 8  # Before the correction: the marked frame 0, and frames 2 and 7.
     assert (folder / "followed" / "row" / "00007.png").read_bytes() == before
     assert np.array_equal(followed(folder), [truth(n, (1, 2, 0) if n < 8 else (0, 2, 3)) for n in range(FRAMES)])
     assert follow(marks, folder / "followed").skipped
@@ -125,21 +125,16 @@ def test_a_correction_tracks_again_from_its_frame(marks, folder, tracker):
     assert np.array_equal(followed(folder), [truth(n, (1, 2, 0)) for n in range(FRAMES)])
 
 
-def test_a_fruit_that_is_hidden_at_a_correction_is_still_followed(marks, folder, tracker):
-    step = tracker.step
-
-    def hiding(frame, mask=None):
-        prediction = step(frame, mask)
-        is_hidden = frame[8, 6 + 2 * 5, 0] > 127 > frame[8, 5 + 2 * 5, 0]  # on frame 5
-        return type(prediction)(prediction.mask * (prediction.mask != 2), {1: 1}) if is_hidden else prediction
-
-    tracker.step = hiding
+def test_a_correction_recalls_the_users_own_marks_but_no_removed_fruit(marks, folder, tracker):
     save(marks, 0, truth(0, (1, 2, 0)))
+    save(marks, 6, truth(6, (0, 0, 0)), removed=(2,))
     follow(marks, folder / "followed")
-    assert 2 not in followed(folder)[5]
-    save(marks, 6, truth(6, (0, 0, 3)))
+    anchors, correct = [], tracker.correct
+    tracker.correct = lambda mask: anchors.append(mask) or correct(mask)
+    save(marks, 9, truth(9, (0, 0, 3)))
     follow(marks, folder / "followed")
-    assert np.array_equal(followed(folder)[-1], truth(FRAMES - 1))
+    assert np.array_equal(anchors, [truth(0, (1, 0, 0)), truth(9, (0, 0, 3))])
+    assert np.array_equal(followed(folder)[-1], truth(FRAMES - 1, (1, 0, 3)))
 
 
 def test_following_leaves_the_command_lines_results_alone(marks, folder, tracker):

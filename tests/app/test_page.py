@@ -97,7 +97,7 @@ def test_mark_follow_and_correct(serve, folder, tab, tracker):
     tracker.steps = 0
     page.button("Follow again from frame 9").click()
     page.says("3 fruit followed")
-    assert tracker.steps == 4
+    assert tracker.steps == 6
     assert np.array_equal(read_mask(folder / "followed" / "row" / "00011.png"), truth(11, (0, 2, 3)))
     page.press("Home", "Space")
     page.shows(FRAMES - 1)

@@ -1,15 +1,13 @@
 """Propagation that is corrected as it goes: only the frames from the first changed mark on are tracked again."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vos.core.errors import VosError
 from vos.core.settings.job import JobSettings
-from vos.core.types import Mask, Progress, no_progress
+from vos.core.types import Progress, no_progress
 from vos.io.atomic import atomic
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
@@ -17,11 +15,8 @@ from vos.pipeline import propagation
 from vos.pipeline.job import SequenceResult, Work
 from vos.pipeline.marks import MarkFolder
 from vos.pipeline.sources import Source
-from vos.propagate.plan import Plan, ids_in
-from vos.vision.regions import measure_regions
-
-RUN_UP_SECONDS = 1.0
-"""An object that has been hidden for longer than this before a correction is not picked up again."""
+from vos.pipeline.tracking import take_steps
+from vos.propagate.retrack import Retrack
 
 
 def follow(marks: MarkFolder, out: Path, *, progress: Progress = no_progress) -> SequenceResult:
@@ -66,31 +61,7 @@ class _Following(propagation.Propagation):
                         shutil.copyfile(self.kept / path.name, partial)
         shutil.rmtree(self.kept, ignore_errors=True)
         start = min([self.recipe["start"], *masks.missing()])
-        if start > min(plan.masks):
-            plan = _from_frame(plan, start, _last_views(masks, start, round(RUN_UP_SECONDS * video.fps)))
-        return super().write(work._replace(plan=plan))
-
-
-def _last_views(masks: PredictionFolder, start: int, run_up: int) -> dict[int, Mask]:
-    """The mask before `start`, and each object that is hidden there as it showed best in the `run_up` frames before."""
-    views = {start - 1: masks.load(start - 1).mask}
-    shown, best, gone = set(ids_in(views[start - 1])), dict[int, tuple[int, int]](), set[int]()
-    height, width = views[start - 1].shape
-    for frame in range(max(0, start - run_up), start - 1):
-        for region in measure_regions(masks.load(frame).mask):
-            best[region.id] = max(best.get(region.id, (0, 0)), (region.area, frame))
-            gaps = region.left, region.top, width - region.left - region.width, height - region.top - region.height
-            (gone.discard if min(gaps) > 0 else gone.add)(region.id)  # Last seen at the edge, it left the picture.
-    for object_id in best.keys() - shown - gone:
-        frame = best[object_id][1]
-        mask = masks.load(frame).mask
-        views[frame] = np.where(mask == object_id, mask, views.get(frame, 0))
-    return views
-
-
-def _from_frame(plan: Plan, start: int, views: dict[int, Mask]) -> Plan:
-    """The part of a plan from `start` on, taken up from the `views` before it."""
-    masks = dict(sorted(views.items())) | {frame: plan.masks[frame] for frame in plan.masks if frame >= start}
-    known = {object_id for mask in masks.values() for object_id in ids_in(mask)}
-    remove = {frame: known.intersection(ids) for frame, ids in plan.remove.items() if frame >= min(masks)}
-    return replace(plan, masks=masks, remove=remove, unlinked={frame for frame in plan.unlinked if frame >= start})
+        if masks.missing():
+            steps = Retrack(self.tracker, video, plan, output.scratch / "spool", known=masks, start=start)
+            take_steps(steps, video, masks, output.scratch, work.progress, keep=False)
+        return super().write(work)
