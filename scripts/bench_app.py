@@ -142,7 +142,7 @@ def bench_outlines(page: Page, folder: Path) -> None:
     say("Click to outline, saved and drawn", clicks)
 
 
-def main(folder: Path, /, *, minutes: int = 10, fruit: int = 3000) -> None:
+def main(folder: Path, /, *, minutes: int = 10, fruit: int = 3000, precision: str = "fp32") -> None:
     folder, frames = folder.resolve(), minutes * 60 * FPS
     if not (folder / ".clip").exists():
         if folder.exists() and any(folder.iterdir()):
@@ -154,7 +154,7 @@ def main(folder: Path, /, *, minutes: int = 10, fruit: int = 3000) -> None:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         start = time.perf_counter()
         command = [sys.executable, "-u", "-m", "vos", "app", str(folder), "--no-browser", "--port", "0"]
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        server = subprocess.Popen([*command, "--precision", precision], stdout=subprocess.PIPE, text=True)
         try:
             page.goto(server.stdout.readline().split()[1])
             address = page.locator("a.video").get_attribute("href")

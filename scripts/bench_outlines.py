@@ -20,7 +20,7 @@ from vos.vision.regions import measure_regions
 
 
 def main(data: Path, /) -> None:
-    for outliner in (Outliner(), Outliner(sam2=False)):
+    for outliner in (Outliner(precision="fp32"), Outliner(sam2=False)):
         rng, scores, seconds = np.random.default_rng(0), [], []
         for picture in training_images(data):
             mask, (height, width) = picture.labels.mask(picture.size), picture.size

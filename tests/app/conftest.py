@@ -9,14 +9,13 @@ from tests.squares import FRAMES, SquareTracker, frame
 from vos.app.server import PageServer
 from vos.io.images import write_image
 from vos.pipeline import propagation
-from vos.pipeline.outlining import Outliner
 
 
 class Served:
     """A server of our own on a free port, and a client of it."""
 
     def __init__(self, folder):
-        self.folder, self.server = folder, PageServer(folder, 0, outliner=Outliner(sam2=False))
+        self.folder, self.server = folder, PageServer(folder, 0, sam2=False)
         self.thread = threading.Thread(target=self.server.run)
         self.thread.start()
         self.url = self.server.url

@@ -107,9 +107,8 @@ class JobRunner:
             samples.append((step, now, done))
             _, then, before = samples[0]
             left = (total - done) * (now - then) / (done - before) if now - then > 1 and done > before else None
-            self.status.update(
-                title=title, video=video, step=step.partition(": ")[2], done=done, total=total, left=left
-            )
+            step = "" if step in title else step.rpartition(": ")[2].lower()
+            self.status.update(title=title, video=video, step=step, done=done, total=total, left=left)
 
         report("", 0, 0)
         return report

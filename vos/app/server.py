@@ -17,7 +17,7 @@ from vos.app.jobs import JobRunner
 from vos.app.tasks import do_task
 from vos.app.workspace import Workspace
 from vos.core.errors import VosError
-from vos.pipeline.outlining import Outliner
+from vos.core.settings.base import Device, Precision
 
 USUAL_PORT = 8470
 _PENDING = ".vos-job.json"
@@ -29,8 +29,16 @@ class PageServer:
     Without `port` it takes the usual one, or any free one if that is taken.
     """
 
-    def __init__(self, folder: Path, port: int | None = None, *, outliner: Outliner | None = None) -> None:
-        workspace = Workspace(folder, outliner or Outliner())
+    def __init__(
+        self,
+        folder: Path,
+        port: int | None = None,
+        *,
+        sam2: bool = True,
+        device: Device = "auto",
+        precision: Precision = "auto",
+    ) -> None:
+        workspace = Workspace(folder, sam2=sam2, compute={"device": device, "precision": precision})
         pending = workspace.catalog.inside(workspace.catalog.root / _PENDING)
         self._jobs = JobRunner(partial(do_task, workspace), pending, workspace.explain)
         self._socket = _listen(port)

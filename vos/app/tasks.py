@@ -1,9 +1,10 @@
 """The page's long jobs, as calls of those behind `vos propagate`, `vos train` and `vos run`."""
 
+from functools import partial
 from pathlib import Path
 
 from vos.app.jobs import Stage, Task
-from vos.app.workspace import NotFound, Workspace
+from vos.app.workspace import Workspace
 from vos.core.errors import VosError
 from vos.pipeline.catalog import COUNTED, FOLLOWED, MODELS
 
@@ -35,7 +36,7 @@ def _follow(workspace: Workspace, key: str, title: str, stage: Stage) -> None:
     from vos.pipeline.following import follow
 
     out = workspace.catalog.all_inside(workspace.footage(key).home / FOLLOWED)
-    follow(workspace.open(key).marking.folder, out, progress=progress)
+    follow(workspace.open(key).marking.folder, out, progress=progress, **workspace.compute)
 
 
 def _count(workspace: Workspace, key: str, model: Path, title: str, stage: Stage) -> None:
@@ -44,21 +45,36 @@ def _count(workspace: Workspace, key: str, model: Path, title: str, stage: Stage
 
     out = workspace.catalog.all_inside(workspace.footage(key).home / COUNTED)
     video = workspace.open(key).video
-    run_to(video.path, out, segmenter=model, no_mask=True, overlay=False, overwrite=True, progress=progress)
+    run_to(
+        video.path,
+        out,
+        segmenter=model,
+        no_mask=True,
+        overlay=False,
+        overwrite=True,
+        progress=progress,
+        **workspace.compute,
+    )
 
 
 def _model(workspace: Workspace, task: Task, stage: Stage, notes: list[str]) -> Path:
     catalog = workspace.catalog
     if task.examples is None:
-        if task.model not in catalog.models:
-            raise NotFound("model")
-        return catalog.all_inside(catalog.models[task.model])
+        return workspace.model(task.model or "")
     footage = workspace.footage(task.examples)
     progress = stage(f"Learning the fruit in {footage.name}", footage.key)
-    from vos.pipeline.examples import learn_from_examples, read_doubts
+    from vos.pipeline.examples import ACCOUNT, learn_from_examples, read_doubts
 
     run = catalog.all_inside(footage.home / MODELS / f"from-{footage.name}")
     video = workspace.open(footage.key).video
-    learn_from_examples(video.path, run, examples=footage.labels, overwrite=True, progress=progress)
+    learn = partial(
+        learn_from_examples, video.path, run, examples=footage.labels, progress=progress, **workspace.compute
+    )
+    try:
+        learn()  # With `overwrite` it would learn the same marks again.
+    except VosError:
+        if not (run / ACCOUNT).exists() and (run / "model.json").exists():  # The user's own model.
+            raise
+        learn(overwrite=True)
     notes += read_doubts(run)
     return run

@@ -12,6 +12,7 @@ from vos.pipeline.viewing import DoubtTrace, to_jpeg, trace_objects
 
 MARKS = "marks"
 """The layer of marks over followed objects. Every other layer is a result's key."""
+_FINDS = "examples.jpg"
 
 
 class _Picture(BaseModel):
@@ -27,7 +28,10 @@ def library(call: Call) -> dict[str, Any]:
     """No video is opened, so that the page is up at once."""
     catalog = call.workspace.rescan()
     videos = [_listed(catalog, footage) for footage in catalog.footage.values()]
-    models = [{"key": key, "name": catalog.shown(path)} for key, path in catalog.models.items()]
+    models = [
+        {"key": key, "name": catalog.shown(path), "hasFinds": (path / _FINDS).is_file()}
+        for key, path in catalog.models.items()
+    ]
     return {"name": catalog.root.name, "videos": videos, "models": models}
 
 
@@ -46,6 +50,11 @@ def _result(catalog: Catalog, footage: Footage, result: Result) -> dict[str, Any
         "finished": record["finished"],
         "objects": record["summary"].get("objects"),
     }
+
+
+def finds(call: Call) -> bytes:
+    """What a model that was learnt from examples took for fruit."""
+    return call.workspace.catalog.inside(call.workspace.model(call.path["model"]) / _FINDS).read_bytes()
 
 
 def details(call: Call) -> dict[str, Any]:
@@ -139,6 +148,7 @@ def stop_job(call: Call) -> dict[str, Any]:
 _FRAME = "/api/videos/{video}/frames/{frame:int}"
 ROUTES = [
     route("GET", "/api/library", library),
+    route("GET", "/api/models/{model}/finds", finds),
     route("GET", "/api/videos/{video}", details),
     route("GET", "/api/videos/{video}/thumbnail", thumbnail),
     route("GET", "/api/videos/{video}/timeline/{layer}", timeline),

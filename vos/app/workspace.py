@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from vos.core.errors import VosError
 from vos.core.types import Mask
@@ -36,8 +37,10 @@ class OpenVideo:
 
 
 class Workspace:
-    def __init__(self, root: Path, outliner: Outliner) -> None:
-        self.catalog, self.outliner = Catalog(root), outliner
+    def __init__(self, root: Path, *, sam2: bool, compute: dict[str, Any]) -> None:
+        self.catalog, self.outliner = Catalog(root), Outliner(sam2=sam2, **compute)
+        self.compute = compute
+        """The `device` and `precision` of every job."""
         self._open: dict[str, OpenVideo] = {}
         self._opening: dict[str, Lock] = {}
         self.cursor = lru_cache(2)(FrameCursor)
@@ -58,6 +61,11 @@ class Workspace:
         if key not in self.catalog.footage and key not in self.rescan().footage:
             raise NotFound("video")
         return self.catalog.footage[key]
+
+    def model(self, key: str) -> Path:
+        if key not in self.catalog.models and key not in self.rescan().models:
+            raise NotFound("model")
+        return self.catalog.all_inside(self.catalog.models[key])
 
     def result(self, key: str, result: str) -> Result:
         for found in self.footage(key).results:

@@ -19,8 +19,11 @@ from vos.pipeline.tracking import take_steps
 from vos.propagate.retrack import Retrack
 
 
-def follow(marks: MarkFolder, out: Path, *, progress: Progress = no_progress) -> SequenceResult:
-    """Carry the marks forward, as `vos propagate` does, keeping the masks that no change affects."""
+def follow(marks: MarkFolder, out: Path, *, progress: Progress = no_progress, **values: Any) -> SequenceResult:
+    """Carry the marks forward, as `vos propagate` does, keeping the masks that no change affects.
+
+    `values` are fields of `PropagateSettings`, such as `device="cpu"`.
+    """
     video, output = marks.video, SequenceOutput(out, marks.video.name)
     labels, old, digests = marks.labels(), output.read_record()["recipe"], marks.digests()
     if not any(marks.objects().values()):
@@ -37,7 +40,7 @@ def follow(marks: MarkFolder, out: Path, *, progress: Progress = no_progress) ->
         kept.mkdir(parents=True)
         for path in masks.paths[:start]:
             shutil.copyfile(path, kept / path.name)
-    settings = JobSettings(instances=True, overlay=False)
+    settings = JobSettings.load(instances=True, overlay=False, **values)
     known = {object_id for group in marks.objects().values() for object_id in group}
     remove = {frame: known.intersection(ids) for frame, ids in marks.removals().items()}
     recipe = {"command": "propagate", "marks": digests, "start": start}

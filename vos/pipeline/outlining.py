@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vos.core.errors import VosError
+from vos.core.settings.base import Device, Precision
 from vos.core.types import Frame
 from vos.vision.outline import Box, Pixels, Point, colour_outline
 
@@ -30,7 +31,8 @@ class Outliner:
     outline([(412, 230)], [], None)  # (720, 1280) bool
     """
 
-    def __init__(self, *, sam2: bool = True) -> None:
+    def __init__(self, *, sam2: bool = True, device: Device = "auto", precision: Precision = "auto") -> None:
+        self._device, self._precision = device, precision
         self.sam2 = sam2 and find_spec("transformers") is not None
         """Whether SAM 2 outlines. It turns false if its weights cannot be had."""
         self._views: list[tuple[object, EncodedView]] = []
@@ -60,7 +62,7 @@ class Outliner:
             return found
         with self._encoding:
             if not (found := kept()):
-                compute = Compute.choose()
+                compute = Compute.choose(self._device, self._precision)
                 found = EncodedView(load_checkpoint(DEFAULT, compute), compute, frame, wanted)
                 self._views = [(key, found), *self._views[: _KEPT - 1]]
             return found

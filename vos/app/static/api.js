@@ -4,7 +4,7 @@
 /** @typedef {[number, number, number, number]} Box Left, top, right and bottom. */
 /** @typedef {{key: string, name: string, command: string, own: boolean, finished: boolean, objects: number | null}} Result */
 /** @typedef {{key: string, name: string, path: string, results: Result[]}} Listed */
-/** @typedef {{name: string, videos: Listed[], models: {key: string, name: string}[]}} Library */
+/** @typedef {{name: string, videos: Listed[], models: {key: string, name: string, hasFinds: boolean}[]}} Library */
 /**
  * @typedef {Listed & {frames: number, fps: number, width: number, height: number, markedFrames: number[],
  *   markedFruit: number, classes: string[], changedFrom: number | null}} Video

@@ -1,7 +1,7 @@
 // The step that counts: from the marked examples or a saved model, in this video or all.
 
 import { countsOf } from "./api.js";
-import { button, counted, fill, h } from "./dom.js";
+import { button, counted, fill, h, showDialog } from "./dom.js";
 import { jobs } from "./jobs.js";
 
 /** @import {Editor} from "./editor.js" */
@@ -25,23 +25,29 @@ export class CountStep {
     const { video, library } = editor;
     const [count] = countsOf(video);
     this.layer = count?.key ?? "marks";
-    const sources = library.models.map(({ key, name }) => ({ key, name, detail: "A saved model" }));
+    const sources = library.models.map((model) => ({ ...model, detail: "A saved model" }));
     if (video.markedFruit) {
       sources.unshift({
         key: EXAMPLES,
+        hasFinds: false,
         name: `The ${counted(video.markedFruit, "fruit")} that you marked`,
         detail: "A model is learnt from them, and saved",
       });
     }
     if (!sources.some(({ key }) => key === this.#source)) this.#source = sources[0]?.key ?? "";
-    const choices = sources.map(({ key, name, detail }) => {
+    const choices = sources.map(({ key, name, detail, hasFinds }) => {
       const radio = h("input", {
         type: "radio",
         name: "source",
         checked: key === this.#source,
         onchange: () => (this.#source = key),
       });
-      return h("label", "choice", radio, h("span", "", h("strong", "", name), h("small", "", detail)));
+      const show = () =>
+        showDialog(`What ${name} took for fruit`, h("img", { src: `api/models/${key}/finds`, alt: "" })).classList.add(
+          "wide",
+        );
+      const finds = hasFinds && button("See what it took for fruit", show, { className: "link" });
+      return h("label", "choice", radio, h("span", "", h("strong", "", name), h("small", "", detail), finds));
     });
     /** @param {string[]} videos */
     const start = (videos) =>
