@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from vos.core.errors import VosError
+from vos.io.images import IMAGE_SUFFIXES, list_entries
 from vos.io.labels.names import fold
 from vos.io.output import STATE, SequenceOutput
-from vos.io.paths import require_input
+from vos.io.paths import VIDEO_SUFFIXES, require_input
 from vos.io.video import find_videos, video_name
 
 LABELS, FOLLOWED, COUNTED, MODELS = "labels", "followed", "counted", "models"
@@ -74,9 +75,9 @@ class Catalog:
         return catalog
 
     def _fill(self) -> None:
-        outputs = self._walk()
+        videos, outputs = self._walk()
         owners: dict[tuple[Path, str], Path] = {}
-        for path in find_videos(self.root):
+        for path in videos:
             link = next((part for part in [*reversed(path.parents), path] if self._leads_out(part)), None)
             if link is not None:
                 self._add(link, VosError(*_OUTSIDE, path=link))
@@ -119,21 +120,32 @@ class Catalog:
         key = self.key(path)
         self.footage[key] = Footage(key, path, path if path == self.root else path.parent, fault)
 
-    def _walk(self) -> list[SequenceOutput]:
-        """Note the frame models, and return every sequence's output. Links are not followed."""
-        outputs = []
-        for parent, folders, files in os.walk(self.root):
-            folder = Path(parent)
-            if "model.json" in files:
-                with suppress(VosError, OSError, ValueError, KeyError, TypeError):
-                    if json.loads(self.inside(folder / "model.json").read_bytes())["kind"] == "segmenter":
-                        self.models[self.key(folder)] = folder
-            if STATE in folders and not self._leads_out(folder / STATE):
-                records = sorted((folder / STATE).glob("[!.]*/record.json"))
-                outputs += [SequenceOutput(folder, path.parent.name) for path in records if not self._leads_out(path)]
-            ours = {output.name for output in outputs if output.root == folder}
-            folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
-        return outputs
+    def _walk(self) -> tuple[list[Path], list[SequenceOutput]]:
+        """Note the frame models, and return the videos and every sequence's output."""
+        videos, outputs, is_plain, pending = [], [], True, [self.root]
+        while pending:
+            folder = pending.pop()
+            if self._is_model(folder) and folder != self.root:
+                self.models[self.key(folder)] = folder
+                continue
+            records = [] if self._leads_out(folder / STATE) else sorted(folder.glob(f"{STATE}/[!.]*/record.json"))
+            found = [SequenceOutput(folder, path.parent.name) for path in records if not self._leads_out(path)]
+            outputs += found
+            with suppress(VosError):  # A folder that cannot be listed, such as lost+found.
+                entries = [entry for entry in list_entries(folder) if entry not in {one.folder for one in found}]
+                folders = [entry for entry in entries if entry.is_dir()]
+                videos += [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES and entry.is_file()]
+                pending += [entry for entry in reversed(folders) if not entry.is_symlink()]
+                has_pictures = any(entry.suffix.lower() in IMAGE_SUFFIXES for entry in entries)
+                is_plain &= not has_pictures and not any(map(Path.is_symlink, folders))
+        # The full search tells frames from masks, but lists every result too: 0.4 s for each ten minutes of video.
+        return videos if is_plain and videos else find_videos(self.root), outputs
+
+    def _is_model(self, folder: Path) -> bool:
+        try:
+            return bool(json.loads(self.inside(folder / "model.json").read_bytes())["kind"] == "segmenter")
+        except (VosError, OSError, ValueError, KeyError, TypeError):
+            return False
 
     def _attach(self, output: SequenceOutput) -> None:
         """Of several videos with its name, an output belongs to the nearest."""
