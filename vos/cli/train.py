@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import vos
-from vos.cli.console import show_progress
+from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.clock import timed
@@ -30,6 +30,7 @@ group_flags(
             "augment",
             "encoder_rate",
         ),
+        "From examples": ("teacher", "outliner", "teacher_megapixels"),
         "Expert: losses": {
             "point_loss",
             "watershed",
@@ -45,13 +46,14 @@ def command(
     /,
     *,
     out: Path,
+    examples: Path | None = None,
     split: str | None = None,
     val: str | None = None,
     overwrite: Switch = False,
     config: Path | None = None,
     settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
-    """Train a frame model from masks or from points.
+    """Train a frame model from masks, boxes or points, or from a few examples.
 
     Parameters
     ----------
@@ -59,6 +61,8 @@ def command(
         A folder of photos or videos with their labels, a label file, or a data set.
     out
         The run folder.
+    examples
+        A label file with only some of the fruit, such as five clicks. DATA then needs no labels.
     split
         The split to train on. By default `train`, if there is one.
     val
@@ -70,6 +74,25 @@ def command(
     """
     with show_progress() as progress:
         summary = vos.train(
-            data, out, split=split, val=val, settings=settings, config=config, overwrite=overwrite, progress=progress
+            data,
+            out,
+            examples=examples,
+            split=split,
+            val=val,
+            settings=settings,
+            config=config,
+            overwrite=overwrite,
+            progress=progress,
         )
     print_summary(summary)
+    if examples is not None:
+        print_doubts(out)
+
+
+def print_doubts(run: Path) -> None:
+    """Point to what a model learnt from examples took for fruit, and say if it is unsure."""
+    from vos.pipeline.examples import PICTURE, read_doubts
+
+    say(f"Check what it took for fruit in {run / PICTURE}")
+    for doubt in read_doubts(run):
+        say(f"Unsure: {doubt}")

@@ -1,5 +1,6 @@
-"""`vos.train`: a frame model from masks or from points."""
+"""`vos.train`: a frame model from masks, boxes or points."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,17 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import LabelledImage, list_splits, training_images
 from vos.io.digest import digest_files, digest_model
 from vos.nn.device import Compute
+from vos.pipeline.examples import learn_from_examples
+from vos.pipeline.marked import Given
 from vos.segment.examples import Examples, count_fruit
 from vos.segment.extents import has_extents
 from vos.segment.holdout import hold_out
+from vos.segment.signatures import signature
 from vos.segment.task import Material, build_task
 from vos.training import Summary, Task, fit
 
 Images = Sequence[LabelledImage]
+MOST_SIGNATURES = 200
 
 
 @timed()
@@ -27,6 +32,7 @@ def train(
     data: PathArg,
     out: PathArg,
     *,
+    examples: Given | None = None,
     split: str | None = None,
     val: PathArg | None = None,
     settings: TrainSettings | None = None,
@@ -38,9 +44,16 @@ def train(
     """Train a frame model on the labelled photos or video frames in `data`, into the run folder `out`.
 
     `val` is a split of `data`, or other labelled data; without it, some photos or videos are held out.
+    With `examples`, `data` needs no labels: they are some of its fruit, as a label file or as `Mark`s.
     Keywords are fields of `TrainSettings`, such as `labels="points"` or `minutes=5`.
     """
     settings = TrainSettings.load(config, settings, **values)
+    if examples is not None:
+        if val is not None:
+            raise VosError("--val does not go with --examples", "Score the model afterwards, with `vos eval`.")
+        return learn_from_examples(
+            data, out, examples=examples, split=split, settings=settings, overwrite=overwrite, progress=progress
+        )
     if Path(out).resolve() == Path(data).resolve():
         raise VosError("is both the data and the run folder", "Give --out a folder of its own.", path=out)
     progress("Reading labels", 0, 1)
@@ -64,6 +77,7 @@ def train(
             labels="points" if from_points else "masks",
             fruit_size=examples.fruit_size,
             classes=list(examples.classes.values()),
+            signatures=[signature(image.read()) for image in training[:: math.ceil(len(training) / MOST_SIGNATURES)]],
         )
         return build_task(material, settings, compute)
 

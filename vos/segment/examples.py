@@ -65,7 +65,8 @@ class Examples:
         self.fruit_size = fruit_size or round(self._measure(survey), 1)
         self.working_size = working_size(self.fruit_size)
         self.scale = self.working_size / self.fruit_size
-        names = {fold(name): name for image in training for name in class_names(image.labels).values()}
+        named = (image for image in training if image.labels.shapes or image.labels.classes)
+        names = {fold(name): name for image in named for name in class_names(image.labels, image.size).values()}
         self.classes = {key: names[key] for key in sorted(names)} if len(names) > 1 else {}
         """Their names by their folded names, if there are several."""
         if from_points:
@@ -84,7 +85,7 @@ class Examples:
         frame = rescale(image.read(), self.scale)
         ids = cv2.resize(extents(image.labels, image.size), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         points = np.array([(region.x, region.y) for region in measure_regions(ids)], np.float32).reshape(-1, 2)
-        return Example(frame, ids, points, points[:0], self._classes(class_names(image.labels), ids))
+        return Example(frame, ids, points, points[:0], self._classes(class_names(image.labels, image.size), ids))
 
     def _classes(self, names: dict[int, str], ids: Mask) -> NDArray[np.int64]:
         positions = {key: position for position, key in enumerate(self.classes)}

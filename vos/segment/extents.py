@@ -26,16 +26,20 @@ def extents(labels: ImageLabels, size: Size) -> Mask:
     return labels.mask(size, instances=True).astype(np.uint16)
 
 
-def class_names(labels: ImageLabels) -> dict[int, str]:
+def class_names(labels: ImageLabels, size: Size) -> dict[int, str]:
     """The class of each id that has one."""
-    objects = labels.objects if isinstance(labels, DrawnLabels) else {}
-    return {number: parts[0].label for number, parts in objects.items() if parts[0].label}
+    if isinstance(labels, DrawnLabels):
+        return {number: parts[0].label for number, parts in labels.objects.items() if parts[0].label}
+    if not labels.classes:
+        return {}
+    found = labels.object_boxes(size, instances=True)
+    return {int(number): name for number, name in zip(found.ids, found.classes, strict=False) if name}
 
 
 def names_by_point(labels: ImageLabels, size: Size) -> dict[int, str]:
     """The class of each of `labels.points`, which are numbered from 1."""
     if not isinstance(labels, DrawnLabels):
-        return {}
+        return class_names(labels, size)
     outside = set(labels.outside(size))
     inside = (parts for number, parts in labels.objects.items() if number not in outside)
     return {number: parts[0].label for number, parts in enumerate(inside, 1)}

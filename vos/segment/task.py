@@ -1,6 +1,5 @@
 """Learning a frame model from examples, as a task for the training loop."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +13,8 @@ from vos.segment.examples import Example, working_size
 from vos.segment.model import KIND, Description, predict
 from vos.segment.network import Architecture, FrameNetwork
 from vos.segment.objectives import build_objective
-from vos.segment.signatures import signature
 from vos.segment.validation import Validation
 from vos.training import Task
-
-MOST_SIGNATURES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +28,8 @@ class Material:
     fruit_size: float
     """A typical fruit's width before the pictures were scaled."""
     classes: Sequence[str] = ()
+    signatures: Sequence[str] = ()
+    """Of the training pictures, or of an even sample."""
 
 
 def build_task(material: Material, settings: TrainSettings, compute: Compute) -> Task:
@@ -42,14 +40,13 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute) ->
     objective = build_objective(network, settings, from_points=from_points)
     size = working_size(material.fruit_size)
     crops = Crops(training, size, settings)
-    sample = range(0, len(training), math.ceil(len(training) / MOST_SIGNATURES))
     about = Description(
         architecture=shape,
         labels=material.labels,
         fruit_size=material.fruit_size,
         working_size=size,
         has_centres=objective.trains_centres,
-        trained_on=[signature(crops.read(position).frame) for position in sample],
+        trained_on=list(material.signatures),
     )
     validation = Validation(material.held_out, training, partial(predict, network, about, compute, fruit_size=size))
 

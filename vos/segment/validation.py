@@ -7,12 +7,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from vos.core.clock import in_time
 from vos.core.types import Frame
 from vos.eval.pixels import ForegroundTally
 from vos.io.overlay import draw_overlay
 from vos.segment.examples import Example
 from vos.segment.focus import seen_size
 from vos.segment.instances import THRESHOLD, FruitMaps
+from vos.segment.targets import UNKNOWN
 
 PIXELS = 12_000_000
 """A probe looks at about this much, so that it takes seconds on any data set."""
@@ -45,7 +47,7 @@ class Validation:
         if sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT:
             return THRESHOLD
         errors = np.zeros(len(THRESHOLDS))
-        for example in self.held_out:
+        for example in in_time(self.held_out, share=0.4):
             maps = self.predict(example.frame)
             counts = [int(replace(maps, threshold=threshold).instances().max()) for threshold in THRESHOLDS]
             # Relative for crowded pictures, so that one of them does not decide alone.
@@ -56,18 +58,21 @@ class Validation:
 
     def usual_size(self) -> float | None:
         """How large the fruit of a training picture seem to the network."""
-        sizes = [size for example in self.seen if (size := seen_size(self.predict(example.frame)))]
+        sizes = [size for example in in_time(self.seen, share=0.5) if (size := seen_size(self.predict(example.frame)))]
         return round(float(np.median(sizes)), 3) if sizes else None
 
     def picture(self) -> Frame:
         """Labels on the left and predictions on the right, for the pictures with the most fruit."""
         rows = []
         shown = self.held_out or self.seen
-        for example in sorted(shown, key=lambda example: -len(example.points))[:4]:
+        for example in in_time(sorted(shown, key=lambda example: -len(example.points))[:4], share=1):
             found = self.predict(example.frame).instances()
             size = PANEL, max(1, round(PANEL * found.shape[0] / found.shape[1]))
             frame = cv2.resize(example.frame, size, interpolation=cv2.INTER_AREA)
-            panels = {f"labels: {len(example.points)}": example.ids, f"found: {found.max()}": found}
+            panels = {
+                f"labels: {len(example.points)}": example.ids * (example.ids != UNKNOWN),
+                f"found: {found.max()}": found,
+            }
             masks = {text: cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST) for text, ids in panels.items()}
             rows.append(np.hstack([draw_overlay(frame, mask, caption=text) for text, mask in masks.items()]))
         return np.vstack(rows)

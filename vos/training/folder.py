@@ -20,7 +20,7 @@ from vos.training.task import Summary
 
 RECORD, SUMMARY, CHECKPOINT = "run.json", "summary.json", "checkpoint.safetensors"
 METRICS, CURVES, SAMPLES = "metrics.csv", "curves.png", "samples.jpg"
-PRODUCTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES)
+PRODUCTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES, "examples.json", "examples.jpg")
 # A run may go on with other values of these.
 CIRCUMSTANCES = {"device", "precision", "checkpoint_seconds"}
 LIBRARIES = ("citrus-vos", "torch", "timm", "accelerate", "numpy")

@@ -8,7 +8,7 @@ from vos.core.settings.base import Device, Precision, Settings
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
 Network = Literal["fpn", "unet", "fcn", "pspnet", "deeplabv3"]
-STEPS_FROM_POINTS = 1500
+STEPS_FROM_POINTS, STEPS_FROM_EXAMPLES = 2000, 1400
 FruitSize = Annotated[float, Field(ge=3, le=5000)]
 
 
@@ -39,7 +39,7 @@ class TrainSettings(TrainingSettings):
     """The channels of the decoder's narrowest layer."""
 
     steps: Count = 3000
-    """How many batches to learn from. From points, whose regions teach less, the default is 1500."""
+    """How many batches to learn from. The default is 2000 from points and 1400 from examples, which teach less."""
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
     probes: Count = 4
     """How many times the model is scored, besides once before training."""
@@ -53,6 +53,13 @@ class TrainSettings(TrainingSettings):
     """The side of a crop, once the pictures are scaled to make a fruit 20 to 48 pixels wide."""
     augment: bool = True
     """Vary scale, angle and exposure, blur and compress, and paste in fruit and leaves. Crops are always flipped."""
+
+    teacher: str = "vit_small_patch14_reg4_dinov2.lvd142m"
+    """From examples: the frozen DINOv2 that finds more of them. A timm name or a weights folder."""
+    outliner: str = "auto"
+    """From examples: a SAM 2.1 name or folder, or colour. auto is SAM 2.1-tiny if the sam2 extra is installed."""
+    teacher_megapixels: Annotated[float, Field(gt=0, le=200)] = 6
+    """From examples: how much of the pictures is searched for more fruit."""
 
     dice_weight: Weight = 1.0
     """From masks: the Dice loss, beside binary cross-entropy."""
