@@ -13,11 +13,11 @@ def command(
     *,
     out: Path = Path("demo"),
     full: Switch = False,
-    preset: Preset = "fast",
+    preset: Preset | None = None,
     device: Device = "auto",
     overwrite: Switch = False,
 ) -> None:
-    """Draw an orchard clip, carry its first mask through it, and score the result. It needs no data.
+    """Draw an orchard clip, learn its fruit from five clicks, count them, and score the result. It needs no data.
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ def command(
     full
         Instead pretrain, train a frame model and a fusion network, and count fruit with no mask. It takes minutes.
     preset
-        The tracker, without --full.
+        Instead carry the first frame's mask through the clip, with this tracker.
     device
         auto, cpu, mps, cuda or cuda:N.
     overwrite
@@ -41,6 +41,11 @@ def command(
 
             result, scores = take_tour(out, device=device, overwrite=overwrite, progress=progress)
             said = f"Counted {result.objects} fruit in {result.frames} drawn frames, with no mask."
+        elif preset is None:
+            from vos.pipeline.tour import click_and_count
+
+            result, scores = click_and_count(out, device=device, overwrite=overwrite, progress=progress)
+            said = f"Counted {result.objects} fruit in {result.frames} drawn frames, from five clicks on the first."
         else:
             data, results = out / "drawn-orchard", out / "results"
             if not (data / SPLIT_FILE).exists():

@@ -67,4 +67,6 @@ def _describe(result: "SegmentResult") -> str:
         found = f"{mean(counts):.1f} fruit a frame over {counted(len(counts), 'frame')}, {max(counts)} at most"
     else:
         found = f"{sum(counts)} fruit in {counted(len(counts), 'photo')}"
+    if result.by_class and not result.is_video:
+        found += f" ({', '.join(f'{count} {name}' for name, count in result.by_class.items())})"
     return f"{result.name}: {found}{' (already done)' if result.skipped else ''}."

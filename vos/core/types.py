@@ -40,6 +40,8 @@ class Prediction:
     """The chance that a place shows any object. It covers the frame, and may be coarser."""
     index: int = 0
     """The frame's position in its video."""
+    classes: dict[int, str] = field(default_factory=dict)
+    """For each id that has one."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,13 @@ class PredictionFolder:
 
     def save(self, prediction: Prediction) -> None:
         confidence = {int(key): round(float(value), 3) for key, value in prediction.confidence.items()}
-        write_mask(self.paths[prediction.index], prediction.mask, notes={"confidence": json.dumps(confidence)})
+        notes = {"confidence": confidence} | ({"classes": prediction.classes} if prediction.classes else {})
+        write_mask(self.paths[prediction.index], prediction.mask, notes={k: json.dumps(v) for k, v in notes.items()})
 
     def load(self, index: int) -> Prediction:
-        noted = json.loads(read_notes(self.paths[index]).get("confidence", "{}"))
-        return Prediction(read_mask(self.paths[index]), {int(key): value for key, value in noted.items()}, index=index)
+        notes = read_notes(self.paths[index])
+        confidence, classes = (
+            {int(key): value for key, value in json.loads(notes.get(name, "{}")).items()}
+            for name in ("confidence", "classes")
+        )
+        return Prediction(read_mask(self.paths[index]), confidence, index=index, classes=classes)

@@ -40,7 +40,7 @@ from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
 from vos.propagate.schedule import Schedule
 from vos.report.tables import from_text
-from vos.segment.model import FrameModel
+from vos.segment.model import FrameModel, open_model
 from vos.track.counter import Counter
 from vos.track.fused import FusedTracker
 
@@ -81,7 +81,8 @@ def run_to(
     no_mask, classes = (True, None) if detections else (no_mask, chosen.classes)
     sources = find_sources(source, mask=mask, split=split, classes=classes, no_mask=no_mask)
     check_one_video(source, sources, chosen, None)
-    model = None if segmenter is None else _frame_model(segmenter, chosen)
+    shared = chosen.model_dump(include={"device", "precision", "fruit_size"})
+    model = None if segmenter is None else open_model(segmenter, **shared)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
     fuser: Fuser = WeightedMean(chosen.weight)
     if model and fusion is not None:
@@ -98,13 +99,6 @@ def run_to(
         raise
     update_report(folder, progress=progress)
     return results
-
-
-def _frame_model(segmenter: PathArg | FrameModel, settings: RunSettings) -> FrameModel:
-    if hasattr(segmenter, "detect") and settings.fruit_size is None:
-        return segmenter  # type: ignore[return-value]
-    run: Any = getattr(segmenter, "run", segmenter)
-    return FrameModel(run, device=settings.device, precision=settings.precision, fruit_size=settings.fruit_size)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from vos.io.dataset import Clip, Dataset
 from vos.io.digest import digest_model
 from vos.nn.device import Compute
 from vos.propagate.propagator import build_tracker
-from vos.segment.model import FrameModel
+from vos.segment.model import FrameModel, open_model
 from vos.track.fused import FusedTracker
 from vos.training import Summary, Task, fit
 
@@ -34,7 +34,7 @@ def train_fusion(
     dataset: PathArg,
     out: PathArg,
     *,
-    segmenter: PathArg,
+    segmenter: PathArg | FrameModel,
     split: str | None = None,
     settings: FuseSettings | None = None,
     config: PathArg | None = None,
@@ -49,7 +49,7 @@ def train_fusion(
     """
     settings = FuseSettings.load(config, settings, **values)
     shared = settings.model_dump(include={"device", "precision", "fruit_size"})
-    model = FrameModel(segmenter, **shared)
+    model = open_model(segmenter, **shared)
     clips = [clip for clip in Dataset(dataset, split, classes=settings.classes).sequences if len(clip.labels) > 1]
     for clip in clips:
         clip.require_motion()
@@ -77,7 +77,7 @@ def train_fusion(
 
     inputs = {
         "data": [clip.digest() for clip in clips],
-        "segmenter": digest_model(segmenter),
+        "segmenter": digest_model(model.run),
         "weights": digest_model(settings.encoder),
     }
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)

@@ -1,13 +1,15 @@
 """The job behind `vos segment`: photos or videos in; masks, counts and overlays out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
+from vos.core.settings.frames import FrameRange, frames_recipe
 from vos.core.settings.segment import SegmentSettings
 from vos.core.types import Frame, PathArg, Prediction, Progress, no_progress
 from vos.io.background import read_ahead, write_behind
@@ -17,14 +19,16 @@ from vos.io.labels.names import fold, source_of
 from vos.io.labels.tree import sort_images
 from vos.io.output import SequenceOutput
 from vos.io.overlay import draw_overlay
-from vos.io.paths import PHOTO_OVERLAY, VIDEO_SUFFIXES
+from vos.io.paths import PHOTO_OVERLAY
 from vos.io.predictions import PredictionFolder
 from vos.io.tables import write_csv
-from vos.io.video import Video, video_name
+from vos.io.video import Video, is_frame_folder, video_name
 from vos.pipeline.batch import run_each
 from vos.pipeline.finishing import COLUMNS, object_rows, write_overlay
 from vos.pipeline.sources import Source, find_sources
 from vos.segment import FrameModel, FruitMaps
+from vos.segment.instances import SURE
+from vos.segment.model import open_model
 from vos.vision.regions import mean_within, measure_regions
 
 
@@ -41,6 +45,8 @@ class SegmentResult:
     is_video: bool
     skipped: bool
     """Whether the same command had finished it before."""
+    by_class: dict[str, int] = field(default_factory=dict)
+    """The sum of the counts for each class, if the model has several."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,18 @@ class _Pictures:
     names: Sequence[str]
     read: Callable[[Iterable[int]], Iterator[Frame]]
     video: Video | None = None
+
+    @property
+    def positions(self) -> Sequence[int]:
+        return self.video.positions if self.video else range(len(self.names))
+
+    def within(self, chosen: FrameRange) -> "_Pictures":
+        if self.video:
+            return self.of_video(self.name, chosen.select(self.video))
+        if chosen.start or chosen.end or chosen.every > 1:
+            remedy = "Leave out --start, --end and --every."
+            raise VosError("holds photos, which are in no order of time", remedy, path=self.files[0].parent)
+        return self
 
     @classmethod
     def of_video(cls, name: str, video: Video) -> "_Pictures":
@@ -76,7 +94,7 @@ def segment_to(
     source: PathArg,
     out: PathArg,
     *,
-    model: PathArg,
+    model: PathArg | FrameModel,
     split: str | None = None,
     overwrite: bool = False,
     config: PathArg | None = None,
@@ -89,11 +107,10 @@ def segment_to(
     `values` are fields of `SegmentSettings`, such as `fruit_size=80` or `overlay=False`.
     """
     chosen, path = SegmentSettings.load(config, settings, **values), Path(source)
-    segmenter = FrameModel(model, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
-    job = _Job(segmenter, digest_model(model), chosen, Path(out), overwrite)
-    entries = list_entries(path) if path.is_dir() and split is None else []
-    has_videos = any(entry.suffix.lower() in VIDEO_SUFFIXES for entry in entries)
-    photos = [] if has_videos else sort_images(path, entries)[0]
+    segmenter = open_model(model, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
+    job = _Job(segmenter, digest_model(segmenter.run), chosen, Path(out), overwrite)
+    is_photos = split is None and path.is_dir() and is_frame_folder(path)
+    photos = sort_images(path, list_entries(path))[0] if is_photos else []
 
     def work(found: Source, report: Progress) -> SegmentResult:
         if photos:
@@ -102,12 +119,12 @@ def segment_to(
         if video.reader != "pillow":
             return job.run(_Pictures.of_video(found.name, video), report)
         pictures = _Pictures.of_files(found.name, video.files)
-        if split and not pictures.video:  # The splits' photos may share one folder.
+        if split and labels and not pictures.video:  # The splits' photos may share one folder.
             pictures = _Pictures.of_files(found.name, [video.files[position] for position in labels])
         return job.run(pictures, report)
 
     folder = Source(video_name(path), lambda: (Video(path), {}))
-    return run_each([folder] if photos else find_sources(path, split=split), work, progress)
+    return run_each([folder] if photos else find_sources(path, split=split, no_mask=True), work, progress)
 
 
 @dataclass(frozen=True)
@@ -119,6 +136,7 @@ class _Job:
     overwrite: bool
 
     def run(self, pictures: _Pictures, progress: Progress) -> SegmentResult:
+        pictures, classes = pictures.within(self.settings), self.model.classes
         output = SequenceOutput(self.out, pictures.name)
         masks = PredictionFolder(output.folder, pictures.names)
         table = self.out / f"{output.name}.counts.csv"
@@ -131,19 +149,25 @@ class _Job:
             "flips": flips,
             "pictures": [digest_files(pictures.files), pictures.names[0], pictures.names[-1]],
         }
+        recipe |= frames_recipe(pictures.video) if pictures.video else {}
+        if self.model.fruit_size != self.model.description.fruit_size:
+            recipe["fruit_size"] = self.model.fruit_size
         files = [*masks.paths, table, output.table, *overlays]
         with output.claim(recipe, files, inputs=pictures.files, overwrite=self.overwrite):
             if not (skipped := output.finished):
                 self._segment(pictures, masks, progress, flips=flips)
-                counts = _write_objects(output.table, pictures, masks)
-                write_csv(
-                    table, ("frame", "name", "count"), zip(range(len(masks)), pictures.names, counts, strict=True)
-                )
+                found = _write_objects(output.table, pictures, masks, classes)
+                counts = [each.total() for each in found]
+                rows = zip(pictures.positions, pictures.names, counts, found, strict=True)
+                columns = "frame", "name", "count", *(f"count_{name}" for name in classes)
+                write_csv(table, columns, ((*row, *(each[name] for name in classes)) for *row, each in rows))
                 if overlays:
                     _draw(overlays, pictures, masks, counts, progress)
-                output.finish({"counts": counts})
+                by_class = {name: sum(each[name] for each in found) for name in classes}
+                output.finish({"counts": counts} | ({"classes": by_class} if classes else {}))
         named = dict(zip(pictures.names, output.summary["counts"], strict=True))
-        return SegmentResult(output.name, output.folder, table, named, pictures.video is not None, skipped)
+        by_class = output.summary.get("classes", {})
+        return SegmentResult(output.name, output.folder, table, named, pictures.video is not None, skipped, by_class)
 
     def _segment(self, pictures: _Pictures, masks: PredictionFolder, progress: Progress, *, flips: bool) -> None:
         todo = sorted(masks.missing())
@@ -154,21 +178,32 @@ class _Job:
 
 
 def _prediction(maps: FruitMaps, index: int) -> Prediction:
-    mask = maps.instances()
-    return Prediction(mask, mean_within(mask, maps.probability), index=index)
+    found = maps.detections(least=SURE)
+    assert found.mask is not None
+    confidence = mean_within(found.mask, maps.probability)
+    return Prediction(found.mask, confidence, index=index, classes=dict(enumerate(found.classes, 1)))
 
 
-def _write_objects(path: Path, pictures: _Pictures, masks: PredictionFolder) -> list[int]:
-    """Write a row for each fruit, and return each picture's count."""
-    counts: list[int] = []
+def _write_objects(
+    path: Path, pictures: _Pictures, masks: PredictionFolder, classes: Sequence[str]
+) -> list[Counter[str | None]]:
+    """Write a row for each fruit, and return each picture's counts by class."""
+    counts: list[Counter[str | None]] = []
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for name, found in zip(pictures.names, masks, strict=True):
-            regions = measure_regions(found.mask)
-            counts.append(len(regions))
-            yield from object_rows(found, regions, name, pictures.video.times[found.index] if pictures.video else None)
+        for position, name, found in zip(pictures.positions, pictures.names, masks, strict=True):
+            regions, seconds = (
+                measure_regions(found.mask),
+                pictures.video.times[found.index] if pictures.video else None,
+            )
+            names = [found.classes.get(region.id) for region in regions]
+            counts.append(Counter(names))
+            for row, kind in zip(
+                object_rows(replace(found, index=position), regions, name, seconds), names, strict=True
+            ):
+                yield (*row, kind) if classes else row
 
-    write_csv(path, COLUMNS, rows())
+    write_csv(path, (*COLUMNS, "class") if classes else COLUMNS, rows())
     return counts
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from vos.segment.instances import FruitMaps
 
-TOLERANCE = 1.3
-"""Fruit that seem within this factor of their usual size are left as they are."""
+SMALLEST, LARGEST = 0.64, 1.3
+"""Fruit that seem within these factors of their usual size are left alone. Enlarging is slow, and blurs."""
 GAIN = 1.4
 """The network understates sizes far from those it knows, so a correction is raised to this power."""
 STEP = math.sqrt(2)
@@ -35,7 +35,7 @@ def refocus(first: FruitMaps, usual: float, look: Callable[[float], FruitMaps]) 
     maps, steps = first, 0
     for _ in range(LOOKS):
         seen = seen_size(maps)
-        if seen is None or maps.centres is None or 1 / TOLERANCE < seen / usual < TOLERANCE:
+        if seen is None or maps.centres is None or SMALLEST < seen / usual < LARGEST:
             break
         wanted = min(max(steps + round(GAIN * math.log(seen / usual, STEP)), LEAST_STEPS), MOST_STEPS)
         if wanted == steps or (wanted < steps and 4 * maps.centres.size * STEP ** (2 * (steps - wanted)) > MOST_PIXELS):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -77,7 +78,7 @@ class FruitMaps:
         centres = _centres_by_shape(fruit, self.fruit_size) if self.centres is None else self.centres
         scale = np.divide(centres.shape, fruit.shape)
         size = self.fruit_size * float(scale.mean())
-        (peak_y, peak_x), heights, widths = self._peaks(centres, _shift_odds(least, self.threshold), size)
+        (peak_y, peak_x), heights, widths = self._peaks(centres, shift_odds(least, self.threshold), size)
         elsewhere = np.ones(centres.shape, np.uint8)
         elsewhere[peak_y, peak_x] = 0
         distance, owner = cv2.distanceTransformWithLabels(elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_CCOMP)
@@ -108,12 +109,12 @@ class FruitMaps:
             raise VosError(f"one picture shows {count:,} fruit", f"Cut it into parts with at most {MAX_FRUIT:,}.")
         mask = np.zeros(fruit.shape, np.uint8 if count < 255 else np.uint16)
         mask[rows, columns] = (kept.cumsum() * kept)[ids]
-        return mask, _shift_odds(height[kept], 1 - self.threshold).round(6)
+        return mask, shift_odds(height[kept], 1 - self.threshold).round(6)
 
     def _peaks(self, centres: Probability, lowest: float, size: float) -> tuple[NDArray[np.intp], Cells, Cells]:
         """The (2, K) rows and columns of the centres, their heights, and their fruit's widths in typical widths."""
-        smooth = cv2.GaussianBlur(centres, (0, 0), max(0.7, size / 16))
-        window = np.ones((2 * max(1, round(PEAK_SPACING * size)) + 1,) * 2, np.uint8)
+        sigma, reach = peak_filters(size)
+        smooth, window = cv2.GaussianBlur(centres, (0, 0), sigma), np.ones((2 * reach + 1,) * 2, np.uint8)
         places = np.array(np.nonzero((smooth >= lowest) & (smooth >= cv2.dilate(smooth, window))))
         y, x = places
         if self.sizes is None or self.offsets is None:
@@ -125,9 +126,14 @@ class FruitMaps:
         return places[:, kept], smooth[y, x][kept], widths[kept]
 
 
-def _shift_odds(value: "float | NDArray[np.float64]", half: float) -> "NDArray[np.float64]":
-    """Multiply the odds of `value`, so that 0.5 becomes `half`."""
-    return np.asarray(value * half / (value * half + (1 - value) * (1 - half)))
+def peak_filters(size: float) -> tuple[float, int]:
+    """For fruit `size` cells wide: the blur's deviation, and the reach within which a peak is the highest."""
+    return max(0.7, size / 16), max(1, round(PEAK_SPACING * size))
+
+
+def shift_odds(value: Any, half: float) -> Any:
+    """Multiply the odds of a probability, or of an array of them, so that 0.5 becomes `half`."""
+    return value * half / (value * half + (1 - value) * (1 - half))
 
 
 def _cells_of(rows: NDArray[np.intp], columns: NDArray[np.intp], scale: NDArray[np.float64]) -> NDArray[np.int32]:

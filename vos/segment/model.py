@@ -1,7 +1,7 @@
 """A trained frame model, and its description on disk."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -31,7 +31,7 @@ class Description(BaseModel):
 
     architecture: Architecture
     labels: str
-    """What it learnt from: masks or points."""
+    """What it learnt from: masks, points or examples."""
     fruit_size: float = Field(gt=0, allow_inf_nan=False)
     """A typical fruit's width in the training pictures, in pixels."""
     working_size: float = Field(gt=0, le=1000)
@@ -48,7 +48,7 @@ class Description(BaseModel):
 class FrameModel:
     """Finds fruit in single frames or photos of any size, with the model that `vos train` left in `run`.
 
-    Give `fruit_size`, a typical fruit's width in pixels, if it is far from that in the training pictures.
+    Give `fruit_size`, a typical fruit's width in pixels, if it is beyond a third to three times that in training.
     """
 
     @takes_paths
@@ -59,6 +59,8 @@ class FrameModel:
         self.run = run
         self.description = read_config(run, KIND, Description)
         self.fruit_size = settings.fruit_size or self.description.fruit_size
+        self.classes = self.description.architecture.classes
+        """Their names, if it tells several apart."""
         self.compute = Compute.choose(settings.device, settings.precision)
         self.network = FrameNetwork(self.description.architecture)
         load_weights(run, self.network)
@@ -96,6 +98,14 @@ class FrameModel:
             return maps
         maps = refocus(maps, usual, partial(look, turn=turn))
         return look(maps.fruit_size, flips=True) if flips else maps
+
+
+def open_model(model: PathArg | FrameModel, **settings: Any) -> FrameModel:
+    """A model that is loaded already, unless another `fruit_size` is asked for; or the one in a run folder."""
+    given: Any = model
+    if hasattr(given, "detect") and settings.get("fruit_size") is None:
+        return given
+    return FrameModel(getattr(given, "run", given), **settings)
 
 
 def predict(

@@ -61,7 +61,8 @@ class _Detector(nn.Module):
         image = F.interpolate(image, scale_factor=scale, mode="bilinear")
         height, width = image.shape[-2:]
         right, bottom = ((side + GRID - 1) // GRID * GRID - side for side in (width, height))
-        maps = self.network(F.pad(image, (0, right, 0, bottom), mode="replicate"))
+        # Picking the channels tells the exporter how many there are, which it forgets in the padding.
+        maps = self.network(F.pad(image, (0, right, 0, bottom), mode="replicate")[:, [0, 1, 2]])
         logits = F.interpolate(maps[:, FRUIT, None], scale_factor=CELL / self.scale, mode="bilinear")
         margin = round(2 / self.scale) + 1  # Rounding down may have lost a last pixel.
         logits = F.pad(logits, (0, margin, 0, margin), mode="replicate")

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from vos.core.settings.base import Device, Precision, Settings
+from vos.core.settings.base import Device, Precision
+from vos.core.settings.frames import FrameRange
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
 Network = Literal["fpn", "unet", "fcn", "pspnet", "deeplabv3"]
@@ -81,11 +82,12 @@ class TrainSettings(TrainingSettings):
     """Triple-S: the loss on the number of blobs; try 0.1."""
 
 
-class SegmentSettings(Settings):
+class SegmentSettings(FrameRange):
     """How a frame model is applied."""
 
     fruit_size: FruitSize | None = None
-    """A typical fruit's width in these pictures, in pixels, if it is far from that in the training pictures."""
+    """A typical fruit's width in these pictures, in pixels, if it is over three times or under a third of that in
+    the training pictures."""
     flips: bool | None = None
     """Average over four mirrored copies: a little better and four times slower. By default for photos, not video."""
     overlay: bool = True

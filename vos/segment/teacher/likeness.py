@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from vos.core.errors import VosError
 from vos.core.types import Frame
 from vos.nn.device import Compute
 from vos.nn.layers import Branch, Layers
+from vos.segment.teacher.views import PATCH
 
-BLOCKS = {8: 1.0, 11: 0.5}
+BLOCKS = {-4: 1.0, -1: 0.5}
 """The transformer's blocks and their weights. The last tells kinds apart, and the earlier one is more exact."""
 COLOUR_WEIGHT = 3.0
 SHRINKAGE = 10.0
@@ -28,12 +30,16 @@ NEIGHBOURS = 8
 def describe(frames: Iterable[Frame], backbone: str, compute: Compute) -> Tensor:
     """(cells, C) standardised features, for the cells of all the frames in turn, row by row."""
     network = compute.freeze(Layers(Branch(backbone=backbone, layers=tuple(BLOCKS))))
+    if network.patch == 1:
+        raise VosError(f"the teacher '{backbone}' is no plain vision transformer", "Use a DINOv2, or leave it out.")
     cells = []
     for frame in frames:
+        grid = np.array(frame.shape[1::-1]) // PATCH
         with torch.no_grad():
-            maps = [level[0].flatten(1).T.float().cpu() for level in network(compute.image(frame))]
+            levels = network(compute.image(cv2.resize(frame, (grid * network.patch).tolist())))
+        maps = [level[0].flatten(1).T.float().cpu() for level in levels]
         lab = cv2.cvtColor(frame, cv2.COLOR_RGB2LAB).astype(np.float32)
-        colour = cv2.resize(lab, None, fx=1 / network.patch, fy=1 / network.patch, interpolation=cv2.INTER_AREA)
+        colour = cv2.resize(lab, grid.tolist(), interpolation=cv2.INTER_AREA)
         cells.append(torch.cat([*maps, torch.from_numpy(colour).flatten(0, 1)], dim=1))
     features = torch.cat(cells)
     weights = torch.tensor([*BLOCKS.values(), COLOUR_WEIGHT]).repeat_interleave(torch.tensor([*network.channels, 3]))

@@ -1,0 +1,116 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+
+import vos
+from vos.cli import main
+from vos.io.images import read_image, write_image
+from vos.io.labels.base import inner_point
+from vos.io.synthetic import orchard_clip
+from vos.io.video import write_video
+from vos.pipeline.examples import read_doubts
+from vos.pipeline.marked import open_videos, place_examples
+from vos.segment.marks import Mark
+
+SMOKE = Path(__file__).parents[2] / "fuse" / "frames-smoke.toml"
+
+
+def drawn(seed, size=(336, 448)):
+    """A photo whose even fruit are turned purple, and its mask."""
+    frame, mask = next(orchard_clip(frames=1, size=size, fruit=10, seed=seed))
+    plums = (mask > 0) & (mask % 2 == 0)
+    frame[plums] = frame[plums][:, [1, 2, 0]]
+    return frame, mask
+
+
+def clicks(ids, label=""):
+    return [Mark(inner_point(drawn(0)[1] == key).tolist(), "ash.jpg", label) for key in ids]
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "photos"
+    for seed, name in enumerate(["ash", "beech", "cedar"]):
+        write_image(folder / f"{name}.jpg", drawn(seed, (336, 448 - 28 * seed))[0])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def quick(tmp_path_factory):
+    """Settings with a teacher of random weights, which leaves colour to do the work."""
+    folder = tmp_path_factory.mktemp("teacher")
+    torch.manual_seed(0)
+    timm.models._hub.save_for_hf(timm.create_model("test_vit"), folder, safe_serialization=True)
+    return {"config": SMOKE, "teacher": str(folder), "outliner": "colour", "device": "cpu"}
+
+
+def account(run):
+    return json.loads((run / "examples.json").read_text())
+
+
+def test_five_clicks_of_two_classes_teach_the_rest(photos, quick, tmp_path):
+    marks = clicks([1, 3, 5], "orange") + clicks([2, 4], "plum")
+    vos.train(photos, tmp_path, examples=marks, **quick)
+    assert 26 <= account(tmp_path)["found"] <= 36 and read_doubts(tmp_path) == []
+    assert read_image(tmp_path / "examples.jpg").shape == (480, 1440, 3)
+    frame, mask = drawn(7)
+    found = vos.FrameModel(tmp_path).maps(frame).detections(least=0.5)
+    under = [np.bincount(mask[found.mask == key]).argmax() for key in range(1, len(found) + 1)]
+    assert 9 <= len(set(under) - {0}) <= len(found) <= 13
+    assert sum(name == ("orange" if key % 2 else "plum") for name, key in zip(found.classes, under, strict=True)) >= 9
+
+    assert vos.train(photos, tmp_path, examples=marks, **quick).skipped
+    with pytest.raises(vos.VosError, match="--overwrite"):
+        vos.train(photos, tmp_path, examples=marks[1:], **quick)
+
+
+def test_the_command_says_so_when_the_clicks_are_on_leaves(photos, quick, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("vos.segment.teacher.search.MOST_PROMPTS", 6)
+    leaves = [(x, y) for x, y in [(20, 20), (200, 310), (420, 30), (120, 170), (330, 200)] if not drawn(0)[1][y, x]]
+    (tmp_path / "clicks.csv").write_text("image,x,y\n" + "".join(f"ash.jpg,{x},{y}\n" for x, y in leaves))
+    flags = [f"--{name}={value}" for name, value in quick.items()]
+    command = ["train", str(photos / "ash.jpg"), "--examples", str(tmp_path / "clicks.csv"), "--out", str(tmp_path / "run")]
+    assert main([*command, "--steps=1", *flags]) == 0
+    assert "leaves may be counted" in " ".join(capsys.readouterr().out.split())
+
+
+def test_examples_find_their_pictures_among_several_videos(tmp_path):
+    for name in "row1", "row2":
+        write_video(tmp_path / f"{name}.mp4", (f for f, _ in orchard_clip(frames=4, size=(64, 96), fruit=2)), fps=5)
+    videos = open_videos(tmp_path, None)
+    table = tmp_path / "clicks.csv"
+    table.write_text("video,frame,x,y\nrow2,3,10,20\n")
+    for given in table, [Mark((10, 20), "row2/3")]:
+        ((picture, labels),) = place_examples(given, videos, None).items()
+        assert (picture.source, picture.position, labels.points(picture.size).tolist()) == ("row2", 3, [[10, 20]])
+    table.write_text("video,frame,x,y\nrow2,3,10,20\nrow9,1,5,5\n")
+    with pytest.raises(vos.VosError):
+        place_examples(table, videos, None)
+
+
+@pytest.mark.parametrize(
+    ("marks", "problem"),
+    [
+        ([(10, 900)], "outside 'ash', which is 448×336"),
+        ([(1, 2, 3)], "is no example"),
+        ([Mark((5, 5), "elm.jpg")], "no picture 'elm.jpg'"),
+        ([Mark((5, 5), label="background")], "no fruit is among"),
+        ([], "no fruit is among"),
+    ],
+)
+def test_examples_that_cannot_teach_are_refused(photos, quick, tmp_path, marks, problem):
+    with pytest.raises(vos.VosError, match=problem):
+        vos.train(photos, tmp_path / "run", examples=marks, **quick)
+    assert not (tmp_path / "run").exists()
+
+
+def test_labels_that_lie_among_the_photos_are_not_read(photos, tmp_path):
+    data = shutil.copytree(photos, tmp_path / "data")
+    (data / "beech.json").write_text("{ broken")
+    (placed,) = place_examples(clicks([1]), open_videos(data, None), None)
+    assert placed.name == "ash"
