@@ -74,7 +74,14 @@ def test_the_command_says_so_when_the_clicks_are_on_leaves(photos, quick, tmp_pa
     leaves = [(x, y) for x, y in [(20, 20), (200, 310), (420, 30), (120, 170), (330, 200)] if not drawn(0)[1][y, x]]
     (tmp_path / "clicks.csv").write_text("image,x,y\n" + "".join(f"ash.jpg,{x},{y}\n" for x, y in leaves))
     flags = [f"--{name}={value}" for name, value in quick.items()]
-    command = ["train", str(photos / "ash.jpg"), "--examples", str(tmp_path / "clicks.csv"), "--out", str(tmp_path / "run")]
+    command = [
+        "train",
+        str(photos / "ash.jpg"),
+        "--examples",
+        str(tmp_path / "clicks.csv"),
+        "--out",
+        str(tmp_path / "run"),
+    ]
     assert main([*command, "--steps=1", *flags]) == 0
     assert "leaves may be counted" in " ".join(capsys.readouterr().out.split())
 

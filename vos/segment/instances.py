@@ -100,10 +100,9 @@ class FruitMaps:
         stray = claimed <= 0.05 * area
         large = area >= (SMALLEST if self.centres is None else SMALLEST_WITHOUT_CENTRE) * self.fruit_size**2
         ids = np.where(stray[blobs], (len(height) - 1 + blobs) * large[blobs], ids)
-        height, width = np.r_[height, np.full(len(area), self.threshold)], np.r_[width, np.ones(len(area))]
+        height = np.r_[height, np.full(len(area), self.threshold)]
 
-        floor = np.maximum(smallest * (self.fruit_size * np.minimum(width, 1)) ** 2, 1)
-        kept = np.bincount(ids, minlength=len(floor)) >= floor
+        kept = np.bincount(ids, minlength=len(height)) >= max(smallest * self.fruit_size**2, 1)
         kept[0] = False
         if (count := kept.sum()) > MAX_FRUIT:
             raise VosError(f"one picture shows {count:,} fruit", f"Cut it into parts with at most {MAX_FRUIT:,}.")

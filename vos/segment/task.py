@@ -51,7 +51,9 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute) ->
     validation = Validation(material.held_out, training, partial(predict, network, about, compute, fruit_size=size))
 
     def calibrate() -> None:
-        about.threshold, about.usual_size = validation.best_threshold(), validation.usual_size()
+        # A network overrates the pictures that it learnt from, unless all that the teacher doubted was left out.
+        judges = validation.seen if material.labels == "examples" else validation.held_out
+        about.threshold, about.usual_size = validation.best_threshold(judges), validation.usual_size()
 
     return Task(
         module=network,

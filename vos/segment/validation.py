@@ -18,8 +18,8 @@ from vos.segment.targets import UNKNOWN
 
 PIXELS = 12_000_000
 """A probe looks at about this much, so that it takes seconds on any data set."""
-THRESHOLDS = np.linspace(0.02, 0.56, 19)
-ENOUGH_FRUIT = 100
+THRESHOLDS = np.linspace(0.06, 0.66, 21)
+ENOUGH_FRUIT = 60
 PANEL = 720
 
 
@@ -42,16 +42,17 @@ class Validation:
             tally.add(example.ids, (self.predict(example.frame).probability > 0.5).view(np.uint8))
         return tally.iou
 
-    def best_threshold(self) -> float:
-        """The height of centre peaks that counts best on the held-out pictures, if they have enough fruit to tell."""
-        if sum(len(example.points) for example in self.held_out) < ENOUGH_FRUIT:
+    def best_threshold(self, examples: Sequence[Example]) -> float:
+        """The height of centre peaks that counts best on these pictures, if they have enough fruit to tell."""
+        if sum(len(example.points) for example in examples) < ENOUGH_FRUIT:
             return THRESHOLD
         errors = np.zeros(len(THRESHOLDS))
-        for example in in_time(self.held_out, share=0.4):
-            maps = self.predict(example.frame)
-            counts = [int(replace(maps, threshold=threshold).instances().max()) for threshold in THRESHOLDS]
+        for example in in_time(examples, share=0.4):
+            # Against a threshold of 0.5, a score is the peak's height.
+            heights = replace(self.predict(example.frame), threshold=0.5).detections(least=THRESHOLDS[0]).scores
+            counts = (heights >= THRESHOLDS[:, None]).sum(axis=1)
             # Relative for crowded pictures, so that one of them does not decide alone.
-            errors += np.abs(np.array(counts) - len(example.points)) / max(len(example.points) / 20, 1)
+            errors += np.abs(counts - len(example.points)) / max(len(example.points) / 20, 1)
         # Neighbours share in the verdict, and a tie goes to the default.
         smooth = np.convolve(np.pad(errors, 1, mode="edge"), [1, 2, 1], mode="valid")
         return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
