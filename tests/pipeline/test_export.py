@@ -1,9 +1,11 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 import yaml
 from pycocotools import mask as coco_masks
@@ -163,6 +165,16 @@ def test_a_missing_mask_does_not_shift_the_frames(write_run, tmp_path):
     (results / "row/00006.png").unlink()
     with pytest.raises(vos.VosError, match="lacks the masks 00006"):
         vos.export_results(results, tmp_path / "coco")
+
+
+def test_a_frame_model_goes_to_onnx_but_not_over_a_file_of_the_users(tmp_path):
+    out = tmp_path / "apples.onnx"
+    run = Path(__file__).parents[1] / "fixtures/segmenter-format-1"
+    words = ["export", str(run), "--format", "onnx", "--out", str(out), "--fruit-size", "33", "--overwrite"]
+    assert main(words) == 0
+    assert onnxruntime.InferenceSession(out).get_modelmeta().custom_metadata_map["fruit_size"] == "33.0"
+    out.write_text("mine")
+    assert main(words) == 1 and out.read_text() == "mine"
 
 
 def test_exporting_loads_no_torch(write_run, tmp_path):
