@@ -138,7 +138,9 @@ def test_a_weak_detection_continues_a_track_but_starts_none():
     counter = vos.Counter(min_score=0.5)
     counter.step(WALK[0][0], 0, [(9, 9, 30, 30, 0.9, 2.0)])
     tracks = counter.step(WALK[0][0], 0.2, np.array([(9, 9, 30, 30, 0.3, 2), (90, 90, 110, 110, 0.3, 2)]))
-    assert (tracks.ids.tolist(), tracks.classes, counter.count) == ([1], ["2"], 1)
+    assert (tracks.ids.tolist(), tracks.classes, counter.count) == ([1], ["2"], 0)
+    counter.step(WALK[0][0], 0.4, [(9, 9, 30, 30, 0.9, 2.0)])  # Now it was mostly sure.
+    assert counter.counts == {"2": 1}
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ class CountSettings(Settings):
     min_frames: Count | None = None
     """Count a fruit once it has shown in this many frames. By default, once it has been detected for 0.15 seconds."""
     detect_every: Weight | None = None
-    """Seconds between a frame model's looks; flow carries the fruit in between. 0.06 in a video file; 0 is every frame."""
+    """Seconds between a frame model's looks, with flow in between. By default 0.06, or 0 in a folder of frames."""
 
 
 class RunSettings(JobSettings, CountSettings):
