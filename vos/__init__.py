@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vos.io.video import Video as Video
     from vos.pipeline.check import check as check
     from vos.pipeline.counting import run_to as run_to
+    from vos.pipeline.examples import read_doubts as read_doubts
     from vos.pipeline.export import export_results as export_results
     from vos.pipeline.extraction import extract_frames as extract_frames
     from vos.pipeline.fusion import train_fusion as train_fusion
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
     from vos.pipeline.segmenting import segment_to as segment_to
     from vos.pipeline.training import train as train
     from vos.propagate.propagator import Propagator as Propagator
+    from vos.segment.marks import Mark as Mark
     from vos.segment.model import FrameModel as FrameModel
+    from vos.segment.onnx import export_onnx as export_onnx
     from vos.track.counter import Counter as Counter
     from vos.track.tracks import Tracks as Tracks
 
@@ -40,6 +43,9 @@ _HOMES = {
     "Tracks": "vos.track.tracks",
     "Review": "vos.pipeline.review",
     "write_report": "vos.pipeline.report",
+    "Mark": "vos.segment.marks",
+    "read_doubts": "vos.pipeline.examples",
+    "export_onnx": "vos.segment.onnx",
     "Video": "vos.io.video",
     "VosError": "vos.core.errors",
     "compare": "vos.eval.compare",

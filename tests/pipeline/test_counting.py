@@ -9,10 +9,11 @@ import pytest
 import vos
 from vos.cli import main
 from vos.io.images import write_image
+from vos.io.output import write_versioned
 from vos.io.synthetic import orchard_clip, write_orchard
 from vos.io.video import write_video
 from vos.nn.device import Compute
-from vos.pipeline import counting, fusion, tracking
+from vos.pipeline import counting, detecting, fusion, tracking
 from vos.segment.instances import FruitMaps
 
 SIZE = 96, 160
@@ -41,8 +42,8 @@ class RedIsFruit:
 
 @pytest.fixture(autouse=True)
 def known_model(monkeypatch):
-    monkeypatch.setattr(counting, "FrameModel", RedIsFruit)
-    monkeypatch.setattr(fusion, "FrameModel", RedIsFruit)
+    monkeypatch.setattr(counting, "open_model", RedIsFruit)
+    monkeypatch.setattr(fusion, "open_model", RedIsFruit)
 
 
 @pytest.fixture(scope="module")
@@ -258,3 +259,19 @@ def test_changed_detections_are_another_run_and_mistakes_are_named(row, yolo, tm
     ]:
         with pytest.raises(vos.VosError, match=problem):
             vos.run_to(row, tmp_path / "out", **values)
+
+
+def test_clicks_with_no_model_teach_one_and_its_doubts_reach_the_summary(row, tmp_path, monkeypatch, capsys):
+    def learn(video, run, *, examples, **_):
+        taught.append((video, [(mark.xy, mark.picture) for mark in examples]))
+        write_versioned(run / "examples.json", {"doubts": ["The fruit look like leaves."]})
+        monkeypatch.setattr(RedIsFruit, "run", run)
+
+    taught = []
+    monkeypatch.setattr(detecting, "learn_from_examples", learn)
+    assert main(["run", str(row), "--click", "76,30", "150,60@14", "--start", "2", "--out", str(tmp_path)]) == 0
+    assert taught == [(row, [((76, 30), 2), ((150, 60), 14)])]
+    assert table(tmp_path / "summary.csv") == [
+        {"video": "row", "fruit": "2", "frames": "16", "unsure": "The fruit look like leaves."}
+    ]
+    assert str(tmp_path / "row.model") in capsys.readouterr().out

@@ -36,7 +36,7 @@ def command(
     source
         A video file, a folder of frames, a folder of videos or a data set.
     segmenter
-        The run folder of `vos train`.
+        The run folder of `vos train`. Without it, one is learnt from about five --click or --box.
     detections
         Another detector's finds instead: MOT text, COCO results, or a folder of YOLO text or masks.
     out
@@ -77,4 +77,7 @@ def command(
         if result.cuts:
             frames = ", ".join(map(str, result.cuts))
             say(f"{result.name}: {counted(len(result.cuts), 'cut')}, before frame {frames}.")
+    if segmenter is None and detections is None:
+        model = out / f"{results[0].name}.model"
+        say(f"Look at {model / 'examples.jpg'} to see what it took for fruit. For more videos: --segmenter {model}")
     say(f"Results are in {out}" + ", with a report in report.html" * (out / "report.html").exists())

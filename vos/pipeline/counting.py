@@ -25,7 +25,8 @@ from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.confirmation import write_counted
-from vos.pipeline.detecting import DetectionFiles
+from vos.pipeline.detecting import DetectionFiles, learn_from_prompts
+from vos.pipeline.examples import read_doubts
 from vos.pipeline.finishing import write_overlay
 from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
 from vos.pipeline.measuring import collect_views
@@ -66,22 +67,27 @@ def run_to(
 
         (result,) = vos.run_to("row7.mp4", "results", segmenter="runs/apples")
 
-    The fruit are found by the frame model `segmenter`, or are another detector's `detections`. `values` are fields of
-    `RunSettings`, such as `every=2`.
+    The fruit are found by the frame model `segmenter`, or are another detector's `detections`. With neither, a model is
+    learnt from `click=[(x, y), ...]`. `values` are fields of `RunSettings`, such as `every=2`.
     """
     chosen, folder = RunSettings.load(config, settings, **values), Path(out)
     if no_mask and mask is not None:
         raise VosError("--mask and --no-mask were both given", "Leave out one of them.")
     if detections is not None and (segmenter or fusion or mask or chosen.has_prompts):
         raise VosError("--detections takes no frame model, fusion, mask, click or box", "Leave out one or the other.")
-    if detections is None and segmenter is None:
-        raise VosError("nothing says what the fruit look like", "Add --segmenter RUN or --detections FILE.")
+    if detections is None and segmenter is None and not chosen.has_prompts:
+        remedy = "Add --click X,Y on about five of them, --segmenter RUN or --detections FILE."
+        raise VosError("nothing says what the fruit look like", remedy)
     if chosen.boxes_only:
         chosen = chosen.model_copy(update={"overlay": False})
     no_mask, classes = (True, None) if detections else (no_mask, chosen.classes)
     sources = find_sources(source, mask=mask, split=split, classes=classes, no_mask=no_mask)
     check_one_video(source, sources, chosen, None)
     shared = chosen.model_dump(include={"device", "precision", "fruit_size"})
+    if detections is None and segmenter is None:
+        segmenter = learn_from_prompts(sources[0], folder, chosen, overwrite=overwrite, progress=progress)
+        chosen = chosen.model_copy(update={"click": (), "box": ()})
+        no_mask = mask is None
     model = None if segmenter is None else open_model(segmenter, **shared)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
     fuser: Fuser = WeightedMean(chosen.weight)
@@ -91,6 +97,8 @@ def run_to(
     recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
     recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
     job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask)
+    for doubt in job.doubts:
+        logging.getLogger("vos").warning("The frame model is unsure: %s", doubt)
     try:
         with summarising(folder, [found.name for found in sources]):
             results = run_each(sources, job.run, progress)
@@ -112,6 +120,10 @@ class _Count(VideoJob):
     @cached_property
     def propagator(self) -> Tracker:
         return build_tracker(self.settings.tracker())
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        return read_doubts(self.model.run) if self.model else []
 
     def table(self, output: SequenceOutput) -> Path:
         return self.out / f"{output.name}.tracks.csv"
@@ -149,7 +161,8 @@ class _Count(VideoJob):
             _write_overlay(work, moments)
         cuts = json.loads(noted.read_bytes()) if noted.exists() else []
         summary = {"objects": len(moments), "review": [], "frames": len(video), "size": video.size, "cuts": cuts}
-        columns = ({"cuts before frames": " ".join(map(str, cuts))} if cuts else {}) | classes
+        notes = {"cuts before frames": " ".join(map(str, cuts)), "unsure": " ".join(self.doubts)}
+        columns = classes | {name: note for name, note in notes.items() if note}
         return summary | {"source": str(video.path.resolve()), "classes": list(classes), "columns": columns}
 
     def _count(self, work: Work, cuts: Path) -> None:

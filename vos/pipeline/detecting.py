@@ -1,4 +1,4 @@
-"""What --detections stands for: each video's file or folder of another detector's finds."""
+"""What finds the fruit for `vos run` in place of a given frame model: another detector's files, or a few clicks."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -8,10 +8,26 @@ from pathlib import Path
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.core.types import Detections
+from vos.core.settings.fuse import RunSettings
+from vos.core.types import Detections, Progress
 from vos.io.detections import find_detections, read_detections
 from vos.io.paths import require_input
 from vos.io.video import Video
+from vos.pipeline.examples import learn_from_examples
+from vos.pipeline.excerpt import place_prompts
+from vos.pipeline.sources import Source
+from vos.segment.marks import Mark
+
+
+def learn_from_prompts(
+    source: Source, out: Path, settings: RunSettings, *, overwrite: bool, progress: Progress
+) -> Path:
+    """Train a frame model on the video from the settings' clicks and boxes, unless that is done. Returns its folder."""
+    video, run = source.open()[0], out / f"{source.name}.model"
+    marks = [Mark(place, frame) for frame, place in place_prompts(settings, settings.select(video)).prompts()]
+    shared = settings.model_dump(include={"device", "precision"}) | {"outliner": settings.prompt_model}
+    learn_from_examples(video.path, run, examples=marks, overwrite=overwrite, progress=progress, **shared)
+    return run
 
 
 @dataclass
