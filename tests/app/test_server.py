@@ -124,6 +124,13 @@ def test_a_stopped_job_goes_on_in_the_next_server(serve, folder, tracker):
     assert serve(folder).get("job") == {"state": "idle"}
 
 
+def test_a_stored_job_of_format_1_still_names_its_video(serve, folder):
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "page-job-format-1.json", folder / ".vos-job.json")
+    served = serve(folder)
+    status = served.get("job")
+    assert status["state"] == "stopped" and status["task"]["videos"] == [served.key("row")]
+
+
 def test_counting_every_video_with_a_saved_model_passes_over_a_broken_one(serve, tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "segmenter-format-1", tmp_path / "runs" / "oranges")
     (tmp_path / "a.mp4").write_bytes(b"no video")
@@ -135,6 +142,31 @@ def test_counting_every_video_with_a_saved_model_passes_over_a_broken_one(serve,
     (result,) = run_to(tmp_path / "b.mp4", tmp_path / "counted", segmenter=tmp_path / model["name"], overlay=False)
     assert note.startswith("a.mp4: ") and result.skipped
     assert served.get(f"videos/{keys[1]}")["results"][0]["objects"] == result.objects > 0
+
+
+def test_counting_from_marks_learns_again_only_when_they_change(serve, folder, monkeypatch):
+    learnt = []
+
+    def learn(data, out, *, examples, overwrite=False, **more):
+        marked = [labels.name for labels in read_labels(examples)]
+        if out.exists() and not overwrite:
+            if learnt[-1:] != [marked]:
+                raise VosError("holds a different run", "Add --overwrite.")
+            return
+        shutil.copytree(Path(__file__).parents[1] / "fixtures" / "segmenter-format-1", out, dirs_exist_ok=True)
+        (out / "examples.json").write_text('{"format": 1, "doubts": ["It is unsure."]}')
+        learnt.append(marked)
+
+    monkeypatch.setattr("vos.pipeline.examples.learn_from_examples", learn)
+    served = serve(folder)
+    key = served.key("row")
+    for index in (0, 0, 4):
+        served.edit(key, index, action="paint", id=1, points=[[10, 8]]).raise_for_status()
+        assert served.finish(kind="count", videos=[key], examples=key)["notes"] == ["It is unsure."]
+    assert learnt == [["00000"], ["00000", "00004"]]
+    (folder / "models" / "from-row" / "examples.json").unlink()  # Now it is a model that the user trained.
+    served.edit(key, 5, action="paint", id=1, points=[[10, 8]])
+    assert served.finish(kind="count", videos=[key], examples=key)["state"] == "failed" and len(learnt) == 2
 
 
 def test_the_command_opens_a_sample_without_torch_and_a_kill_loses_no_mark(tmp_path):

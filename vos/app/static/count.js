@@ -31,7 +31,7 @@ export class CountStep {
         key: EXAMPLES,
         hasFinds: false,
         name: `The ${counted(video.markedFruit, "fruit")} that you marked`,
-        detail: "A model is learnt from them, and saved",
+        detail: "Learning them takes a few minutes",
       });
     }
     if (!sources.some(({ key }) => key === this.#source)) this.#source = sources[0]?.key ?? "";

@@ -55,7 +55,8 @@ class Jobs extends EventTarget {
     else this.#meter.removeAttribute("value");
     const doing = `${task?.kind === "follow" ? "Following" : "Counting"} ${task?.subject}`;
     if (this.busy) {
-      const detail = state === "stopping" ? "Stopping…" : [step, timeLeft(left)].filter(Boolean).join(" · ");
+      const detail =
+        state === "stopping" ? "Stopping…" : [step?.replace(/ \(.*/, ""), timeLeft(left)].filter(Boolean).join(": ");
       fill(this.#words, h("strong", "", title), h("span", "", detail));
     } else if (changed) {
       const heading =

@@ -106,7 +106,7 @@ export class ReviewStep {
         : [];
     const facts = [
       ...kinds,
-      doubtful ? `${doubtful} worth a look` : "none in doubt",
+      doubtful ? `${doubtful} worth a look` : "None in doubt",
       edits.length > 0 && counted(edits.length, "edit"),
     ];
     const undo = Object.assign(
