@@ -1,4 +1,4 @@
-"""Pretrains with each objective, and prints the label-free probe beside J&F. Finished work is reused.
+"""Pretrains with the default objective, and prints the label-free probe beside J&F. Finished work is reused.
 
 python pretrain/compare.py LABELLED_CLIPS VIDEOS... --out runs/objectives
 
@@ -17,10 +17,6 @@ LAST = {"probes": 1, "least_gain": -100}
 RUNS: dict[str, dict[str, Any]] = {
     **{f"outlines-{seed}": {"seed": seed} for seed in range(3)},
     **{f"outlines-{steps}-steps": {"steps": steps} | LAST for steps in (30, 150, 600)},
-    "regions": {"objective": "regions"} | LAST,
-    # These cost more a step, so fewer steps give them the region cycle's time.
-    "timecycle": {"objective": "timecycle", "steps": 150, "batch": 2} | LAST,
-    "walk": {"objective": "walk", "steps": 150, "batch": 2} | LAST,
 }
 
 

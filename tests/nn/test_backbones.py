@@ -1,3 +1,4 @@
+import argparse
 import json
 
 import pytest
@@ -7,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from vos.core.errors import VosError
 from vos.nn import hub
-from vos.nn.backbones import architecture, load_backbone
+from vos.nn.backbones import architecture, load_backbone, load_own_weights
 
 
 @pytest.fixture
@@ -58,3 +59,31 @@ def test_a_missing_tensor_is_never_left_random(folder):
 def test_weights_that_cannot_be_had_stop_the_command(name, message):
     with pytest.raises(VosError, match=message):
         load_backbone(name)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda state: state,
+        lambda state: {"args": argparse.Namespace(rate=1), "model": {f"module.net.{k}": v for k, v in state.items()}},
+        lambda state: {key: value for key, value in state.items() if not key.startswith(("layer4", "fc"))},
+    ],
+)
+def test_own_weights_load_however_they_are_nested(folder, wrap):
+    torch.save(wrap(load_file(folder / "model.safetensors")), folder / "own.pth")
+    assert_loaded(load_own_weights("test_resnet", folder / "own.pth", features_only=True, out_indices=[3]), folder)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (lambda state: {key: value for key, value in state.items() if "layer2" not in key}, "such as layer2"),
+        (lambda state: {"student": state, "teacher": state}, "several networks: student, teacher"),
+        (lambda state: torch.nn.Linear(1, 1), "without running its code"),
+        (lambda state: {}, "lacks"),
+    ],
+)
+def test_own_weights_that_do_not_fit_are_refused(folder, wrap, message):
+    torch.save(wrap(load_file(folder / "model.safetensors")), folder / "own.pth")
+    with pytest.raises(VosError, match=message):
+        load_own_weights("test_resnet", folder / "own.pth", features_only=True)

@@ -14,6 +14,7 @@ IMAGES = torch.rand(2, 3, 64, 96, generator=torch.Generator().manual_seed(0))
     [
         (Description(branch=Branch(backbone=RESNET), head=8), 4),
         (Description(branch=Branch(backbone=RESNET, layers=(3,), dilate=True), colour=0), 8),
+        (Description(branch=Branch(backbone=RESNET, layers=(3,), unstride=True), colour=0), 8),
         (Description(branch=Branch(backbone=DINO, layers=(1,))), 16),
     ],
 )

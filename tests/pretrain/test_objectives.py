@@ -37,7 +37,7 @@ def descend(objective, batches, steps, rate):
     return totals
 
 
-@pytest.mark.parametrize("name", ["regions", "timecycle", "walk"])
+@pytest.mark.parametrize("name", ["timecycle", "walk"])
 def test_contract_the_losses_train_the_encoder(name):
     torch.manual_seed(0)
     encoder, random = Small(), np.random.default_rng(0)
@@ -66,13 +66,20 @@ def test_timecycle_learns_to_follow_a_patch_with_known_motion():
 
     shifts = random.choice([-8, 8], (64, 2))
     test = default_collate([moving(shift) for shift in shifts])
-    assert error(test, shifts) > 12
+    before = error(test, shifts)
     descend(objective, lambda: default_collate([moving(random.integers(-8, 9, 2)) for _ in range(16)]), 200, 3e-3)
-    assert error(test, shifts) < 5  # Standing still would be 11 pixels off.
+    assert error(test, shifts) < min(5, before / 2)  # Standing still would be 11 pixels off.
 
 
 def test_a_walk_cannot_come_home_by_position():
-    objective = RandomWalk(Small(), temperature=0.05, frames=3, edge_dropout=0.1)
-    blank = Clip([np.full((256, 256, 3), 90, np.uint8)] * 3, None)
-    batch = default_collate([objective.sample(blank, np.random.default_rng(0))])
-    assert objective.eval()(batch)["walk"].item() == pytest.approx(np.log(25), abs=0.05)
+    class Position(nn.Module):
+        stride = 8
+
+        def forward(self, images):
+            return torch.eye(256).view(1, 256, 16, 16).expand(len(images), -1, -1, -1)
+
+    objective = RandomWalk(Position(), temperature=0.05, frames=3, edge_dropout=0, side=128)
+    random = np.random.default_rng(0)
+    batch = default_collate([objective.sample(CLIP, random) for _ in range(4)])
+    assert objective(batch)["walk"] > np.log(256)  # Worse than a guess.
+    assert objective(batch | {"warp": torch.eye(2, 3).expand(4, 2, 3)})["walk"] < 0.01

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from vos.core.settings.pretrain import PretrainSettings
 from vos.core.settings.propagate import PropagateSettings
 from vos.io.synthetic import orchard_clip, write_orchard
 from vos.io.video import write_video
+from vos.nn.encoders import load_run
 from vos.pipeline import pretraining, probes
 from vos.pretrain import episodes, outlines
 from vos.pretrain.clips import POOL, STEPS_A_CLIP, ClipPool, Span
@@ -26,9 +29,8 @@ def footage(tmp_path_factory):
 
 
 def test_pretraining_skips_a_broken_video_and_leaves_an_encoder(footage, tmp_path, capsys):
-    assert (
-        main(["pretrain", str(footage), "--out", str(tmp_path), "--steps", "2", "--batch", "1", "--probes", "1"]) == 0
-    )
+    quick = ["--steps", "2", "--batch", "1", "--probes", "1", "--least-gain=-99"]
+    assert main(["pretrain", str(footage), "--out", str(tmp_path), *quick]) == 0
     said = capsys.readouterr().out
     assert f"Skipped {footage / 'broken.mp4'}" in said
     assert "cycle J&F on held-out video" in said
@@ -39,7 +41,7 @@ def test_pretraining_skips_a_broken_video_and_leaves_an_encoder(footage, tmp_pat
     assert (tracker.step(second).mask[truth > 0] == truth[truth > 0]).mean() > 0.7
 
 
-@pytest.mark.parametrize("objective", ["outlines", "regions"])
+@pytest.mark.parametrize("objective", ["outlines", "walk"])
 def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path, objective):
     write_orchard(tmp_path / "clips", frames=4, size=(96, 128), fruit=3)
     harm = {"steps": 2, "batch": 1, "probes": 1, "learning_rate": 30, "objective": objective, "warmup": 0}
@@ -81,7 +83,7 @@ def test_a_stopped_outline_cycle_resumes_to_the_same_weights(footage, tmp_path, 
 def test_objectives_that_fit_features_have_their_own_defaults():
     chosen = PretrainSettings(objective="walk", batch=7).for_objective()
     assert (chosen.steps, chosen.batch, chosen.head) == (400, 7, 64)
-    with pytest.raises(vos.VosError, match="--objective regions"):
+    with pytest.raises(vos.VosError, match="--objective walk"):
         PretrainSettings(backbone_rate=0.1).for_objective()
 
 
@@ -107,3 +109,17 @@ def test_held_out_frames_are_never_trained_on(count):
     assert sides[1]
     assert not sides[0] & sides[1]
     assert len(sides[0]) >= 0.75 * 40 * count
+
+
+def test_from_scratch_trains_the_backbone_and_its_statistics_for_the_published_protocol(footage, tmp_path, capsys):
+    recipes = Path(__file__).parents[2]
+    flags = ["--config", str(recipes / "pretrain" / "walk.toml"), "--steps", "2", "--out", str(tmp_path)]
+    assert main(["pretrain", str(footage / "row.mp4"), *flags]) == 0
+    assert "has not been shown to beat" in " ".join(capsys.readouterr().out.split())
+    network = load_run(str(tmp_path)).branches[0].network
+    assert network.bn1.running_mean.any()
+    assert network.bn1.bias.any()
+    (first, mask), (second, truth) = orchard_clip(frames=2, size=(120, 164), fruit=4)
+    tracker = vos.Propagator(encoder=tmp_path, settings=PropagateSettings.load(recipes / "eval" / "crw.toml"))
+    tracker.step(first, mask)
+    assert (tracker.step(second).mask[truth > 0] == truth[truth > 0]).mean() > 0.3

@@ -3,9 +3,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import timm
 import torch
+from torchvision.transforms import Normalize
 
-from vos import VosError
+from vos import Propagator, VosError
 from vos.core.settings.propagate import PropagateSettings
 from vos.io.synthetic import orchard_clip
 from vos.propagate.matching import windows
@@ -129,3 +131,42 @@ def test_published_protocols_run(recipe):
     frame, mask = (cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST) for part in scene(96))
     tracker = MatchingTracker(PropagateSettings.load(RECIPES / f"{recipe}.toml"))
     assert iou(follow(tracker, [(frame, mask)] * 2)[-1], mask) > 0.5
+
+
+def test_a_researchers_network_is_used_as_a_module_or_as_a_state_dict(tmp_path):
+    torch.manual_seed(0)
+    network = timm.create_model("test_resnet", features_only=True, out_indices=[1])
+    torch.save(network.state_dict(), tmp_path / "own.pth")
+    inputs = network.pretrained_cfg
+    module = torch.nn.Sequential(Normalize(inputs["mean"], inputs["std"]), network)
+    settings = PropagateSettings(pixels=128 * 192, precision="fp32")
+    named = settings.model_copy(update={"architecture": "test_resnet", "layers": (1,)})
+    scenes = [scene(96), scene(96, camera=6)]
+    from_file = follow(Propagator(encoder=tmp_path / "own.pth", settings=named), scenes)[-1]
+    assert iou(from_file, scenes[1][1]) > 0.7
+    assert iou(follow(Propagator(encoder=module, settings=settings), scenes)[-1], from_file) > 0.99
+    assert all(weights.requires_grad for weights in module.parameters())
+    with pytest.raises(VosError, match="returns no feature maps"):
+        follow(Propagator(encoder=torch.nn.Flatten()), scenes)
+
+
+def test_the_crw_recipe_keeps_the_frames_size_and_pads_its_context_with_the_first_frame():
+    torch.manual_seed(0)
+    network = torch.nn.Conv2d(3, 8, 3, stride=8, padding=1)
+    frames = np.random.default_rng(0).integers(256, size=(3, 75, 140, 3), dtype=np.uint8)
+    first = cv2.circle(np.zeros((75, 140), np.uint8), (70, 35), 30, 1, -1)
+    settings = PropagateSettings.load(RECIPES / "crw.toml", radius=3, recent_frames=4, precision="fp32")
+    propagator = Propagator(encoder=network, settings=settings)
+    found = [propagator.step(frame, None if time else first) for time, frame in enumerate(frames)][-1]
+
+    maps = network(torch.from_numpy(frames).permute(0, 3, 1, 2) / 255).detach()
+    cells = torch.nn.functional.normalize(maps, dim=1).flatten(2).mT
+    places = torch.cartesian_prod(torch.arange(10.0), torch.arange(18.0))
+    far = torch.cat([torch.zeros(180, 180, dtype=torch.bool), *[(places[:, None] - places).norm(dim=-1) >= 3] * 4], 1)
+    labels = [torch.from_numpy(cv2.resize(np.float32(first), (18, 10))).flatten()]
+    for time in (1, 2):
+        context = [0, *(max(0, past) for past in range(time - 4, time))]
+        scores, rows = (cells[time] @ cells[context].flatten(0, 1).T).masked_fill(far, -torch.inf).topk(10)
+        labels.append(((scores / 0.05).softmax(1) * torch.cat([labels[past] for past in context])[rows]).sum(1))
+    expected = cv2.resize(labels[-1].view(10, 18).numpy(), (140, 75))
+    np.testing.assert_allclose(found.foreground, expected, atol=0.06)

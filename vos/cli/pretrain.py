@@ -10,14 +10,31 @@ from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.clock import timed
+from vos.core.processes import process_share
 from vos.core.settings.pretrain import PretrainSettings
+
+UNPROVEN = (
+    "That score is of drawn fruit in simulated motion. On real video, pretraining has not been shown to beat the "
+    "default encoder. Give --probe a labelled clip to see whether it does on yours."
+)
+_EXPERT = (
+    "from_scratch",
+    "layers",
+    "head",
+    "backbone_rate",
+    "temperature",
+    "cycle_frames",
+    "patch",
+    "crop",
+    "edge_dropout",
+)
 
 
 class Flags(PretrainSettings):
     pass
 
 
-group_flags(Flags, {"Expert: objectives": ("head", "backbone_rate", "temperature", "cycle_frames", "edge_dropout")})
+group_flags(Flags, {"Expert: objectives": _EXPERT})
 
 
 @timed()
@@ -32,7 +49,7 @@ def command(
     config: Path | None = None,
     settings: Annotated[Flags | None, EACH_FIELD] = None,
 ) -> None:
-    """Learn from unlabelled video to carry masks better, for use with `--encoder RUN`.
+    """Fit an encoder or a refiner of masks to unlabelled video, for use with `--encoder RUN`.
 
     Parameters
     ----------
@@ -62,3 +79,5 @@ def command(
             progress=progress,
         )
     print_summary(summary)
+    if probe is None and summary.best_step and not process_share()[0]:
+        say(UNPROVEN)

@@ -1,18 +1,24 @@
 """The one place where pretrained timm networks are loaded."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
 import timm
+import torch
 from safetensors import SafetensorError
 from torch import nn
 
 from vos.core.errors import VosError
 from vos.nn.hub import fetch
+from vos.nn.state_dicts import read_state_dict
 
 WEIGHTS = "model.safetensors"
 FOLDER_REMEDY = f"Give a folder with a timm model's config.json and {WEIGHTS}."
+
+# timm warns of the classifier's tensors, which a backbone never uses.
+logging.getLogger("timm.models._builder").addFilter(lambda record: "Unexpected keys" not in record.getMessage())
 
 
 def load_backbone(name: str, **timm_arguments: Any) -> nn.Module:
@@ -32,6 +38,23 @@ def load_backbone(name: str, **timm_arguments: Any) -> nn.Module:
     return network
 
 
+def load_own_weights(name: str, file: Path, **timm_arguments: Any) -> nn.Module:
+    """Build the timm architecture `name` with the state dict in `file`, which may lack the layers that are not used."""
+    state = timm.create_model(name).state_dict()
+    given = read_state_dict(file, state)
+    for key, value in state.items():
+        if key in given and given[key].shape == value.shape:
+            value.copy_(given[key])
+        elif value.is_floating_point():
+            value.fill_(torch.nan)  # timm renames the tensors that it keeps, so the missing ones are marked.
+    source = {"pretrained": True, "pretrained_cfg_overlay": {"state_dict": state, "custom_load": False}}
+    network: nn.Module = timm.create_model(name, **source, **timm_arguments)
+    if missing := [key for key, value in network.state_dict().items() if value.isnan().any()]:
+        problem = f"lacks {len(missing)} tensors of {name}, such as {missing[0]}, or has them in another shape"
+        raise VosError(problem, "Give --architecture the timm name of the network that was saved.", path=file)
+    return network
+
+
 def architecture(name: str) -> str:
     """The timm name behind `name`. Store it, and `timm.create_model` rebuilds the network with no folder or hub."""
     if Path(name).is_dir():
@@ -44,7 +67,9 @@ def architecture(name: str) -> str:
             raise VosError("has no readable config.json from timm", FOLDER_REMEDY, path=name) from error
     name = name.removeprefix("timm/")
     if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
-        raise VosError(f"'{name}' is neither a folder nor a timm model", "Use a name such as resnet18.a1_in1k.")
+        raise VosError(
+            f"'{name}' is neither a folder, a file of weights nor a timm model", "Use a name such as resnet18.a1_in1k."
+        )
     return name
 
 

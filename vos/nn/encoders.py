@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vos.nn.head import Head
-from vos.nn.layers import Branch, Layers
+from vos.nn.layers import Branch, Layers, OwnNetwork
 from vos.nn.maps import colours, resize, unit
 from vos.nn.refiner import Refiner
 from vos.nn.weights import DESCRIPTION, WEIGHTS, load_weights, read_config, save_model
@@ -32,12 +32,17 @@ class Description(BaseModel):
 
 
 class PyramidEncoder(nn.Module):
-    def __init__(self, about: Description, *, stride: int = 4, pretrained: bool = True) -> None:
+    """(B, 3, H, W) RGB in [0, 1] to (B, C, H / stride, W / stride) unit features.
+
+    `main` replaces the pretrained backbone that `about` names.
+    """
+
+    def __init__(self, about: Description, *, stride: int = 4, main: Layers | OwnNetwork | None = None) -> None:
         super().__init__()
         self.stride = stride
-        self.branches = nn.ModuleList([main := Layers(about.branch, pretrained=pretrained)])
+        self.branches = nn.ModuleList([main := main or Layers(about.branch)])
         self.about = about.model_copy(update={"branch": main.branch})
-        self.head = Head(main.channels, about.head) if about.head else None
+        self.head = Head(main.channels, about.head) if about.head and isinstance(main, Layers) else None
         self.refiner = Refiner(about.refiner) if about.refiner else None
 
     def join(self, branch: Branch) -> None:
@@ -71,6 +76,11 @@ class PyramidEncoder(nn.Module):
         save_model(folder, KIND, self.about.model_dump(), self.state_dict())
 
 
+def describe(branch: Branch) -> Description:
+    """Colour joins the usual layers. Chosen layers stand alone, so that they can be scored."""
+    return Description(branch=branch, colour=0 if branch.layers else COLOUR_WEIGHT)
+
+
 def joined(levels: Sequence[Tensor], size: Sequence[int]) -> Tensor:
     return torch.cat([resize(level, size) for level in levels], 1)
 
@@ -83,6 +93,7 @@ def is_run(name: str) -> bool:
 
 def load_run(folder: str, *, stride: int = 4) -> PyramidEncoder:
     """The encoder that `vos pretrain` left in `folder`. It holds its backbone's weights, so needs no hub."""
-    encoder = PyramidEncoder(read_config(folder, KIND, Description), stride=stride, pretrained=False)
+    about = read_config(folder, KIND, Description)
+    encoder = PyramidEncoder(about, stride=stride, main=Layers(about.branch, pretrained=False))
     load_weights(folder, encoder)
     return encoder

@@ -1,5 +1,7 @@
 """Some layers of one timm backbone, convolutional or transformer, as feature maps."""
 
+from copy import deepcopy
+from pathlib import Path
 from typing import Any, Self
 
 import timm
@@ -9,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vos.core.errors import VosError
-from vos.nn.backbones import architecture, load_backbone
+from vos.nn.backbones import architecture, load_backbone, load_own_weights
 from vos.nn.maps import standardise
 
 
@@ -21,45 +23,81 @@ class Branch(BaseModel):
     """timm's feature stages, or a transformer's blocks. By default strides 4 to 16, or the block at three quarters."""
     dilate: bool = False
     """Stop at stride 8 and dilate instead."""
+    unstride: bool = False
+    """Stop at stride 8 by dropping the later strides, with no dilation, as CRW does. It overrules `dilate`."""
     weight: float = 1.0
     """The branch's share of the similarity, which its layers divide equally."""
 
 
 class Layers(nn.Module):
-    """(B, 3, H, W) RGB in [0, 1] to one map a layer. Without `pretrained`, the caller loads the weights."""
+    """(B, 3, H, W) RGB in [0, 1] to one map a layer.
+
+    The weights are timm's, those of the state dict in the file `weights`, or without `pretrained` random.
+    """
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, branch: Branch, *, pretrained: bool = True) -> None:
+    def __init__(self, branch: Branch, *, pretrained: bool = True, weights: Path | None = None) -> None:
         super().__init__()
         name = architecture(branch.backbone)
         layers, self.patch = _choose(name, branch)
         options: dict[str, Any] = {"features_only": True, "out_indices": layers}
         if self.patch > 1:
             options["dynamic_img_size"] = True
-        elif branch.dilate:
+        elif branch.dilate or branch.unstride:
             options["output_stride"] = 8
-        network: Any = load_backbone(branch.backbone, **options) if pretrained else timm.create_model(name, **options)
+        network: Any
+        if weights is not None:
+            network = load_own_weights(name, weights, **options)
+        else:
+            network = load_backbone(branch.backbone, **options) if pretrained else timm.create_model(name, **options)
+        if branch.unstride:
+            _undilate(network)
         if self.patch > 1:
             network.norm = True  # A plain LayerNorm, since the trained one belongs to the last block.
             network.model.norm = nn.LayerNorm(network.model.embed_dim, elementwise_affine=False)
         self.branch = branch.model_copy(update={"backbone": name, "layers": layers})
         self.network = network
+        self.fits_statistics = False
+        """Whether BatchNorm learns its statistics, as from random weights it must."""
         self.channels: list[int] = network.feature_info.channels()
         inputs = timm.models.get_pretrained_cfg(name)
         self.register_buffer("mean", torch.tensor(inputs.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(inputs.std).view(3, 1, 1), persistent=False)
 
     def train(self, mode: bool = True) -> Self:
-        """BatchNorm keeps its pretrained statistics: a few crops of one orchard would give worse ones."""
-        return super().train(False)
+        """BatchNorm keeps pretrained statistics: a few crops of one orchard would give worse ones."""
+        return super().train(mode and self.fits_statistics)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         size = [max(1, round(side / self.patch)) * self.patch for side in images.shape[-2:]]
         if size != list(images.shape[-2:]):
             images = F.interpolate(images, size, mode="bilinear")
         return list(self.network(standardise(images, self.mean, self.std)))
+
+
+class OwnNetwork(nn.Module):
+    """A copy of a caller's network, which maps (B, 3, H, W) RGB in [0, 1] to one (B, C, h, w) map or a list of them."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = deepcopy(network)
+        self.branch = Branch(backbone=type(network).__name__)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        found = self.network(images.to(next(self.network.parameters(), images).dtype))
+        maps = list(found) if isinstance(found, list | tuple) else [found]
+        if not maps or not all(isinstance(level, Tensor) and level.ndim == 4 for level in maps):
+            remedy = "Return (B, C, h, w), or a list of such maps; with timm, pass features_only=True."
+            raise VosError(f"the encoder {self.branch.backbone} returns no feature maps", remedy)
+        return maps
+
+
+def _undilate(network: nn.Module) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.dilation != (1, 1):
+            layer.dilation, layer.padding = (1, 1), (layer.kernel_size[0] // 2, layer.kernel_size[1] // 2)
 
 
 def _choose(name: str, branch: Branch) -> tuple[tuple[int, ...], int]:

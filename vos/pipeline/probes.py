@@ -3,13 +3,14 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from itertools import cycle
+from itertools import cycle, islice
 from typing import IO, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vos.core.clock import in_time
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Mask, PathArg, Prediction
@@ -53,7 +54,7 @@ def _follow(episode: Episode, encoder: PyramidEncoder, settings: PropagateSettin
 
 
 class Follower:
-    """Implements `Follow`, for the outline cycle."""
+    """Tracks an episode with the `fast` tracker, and gives the close-ups at its returns, each with its true mask."""
 
     def __init__(self, encoder: PyramidEncoder, settings: PropagateSettings) -> None:
         self._encoder, self._settings = deepcopy(encoder), settings
@@ -78,6 +79,8 @@ class CycleProbe:
     def __init__(self, clips: Sequence[Clip], settings: PropagateSettings, spool: IO[bytes]) -> None:
         self._clips, self._settings, self._spool = clips, settings, spool
         self._spooled = 0
+        self._episodes: int | None = None
+        """How many the first call had time for. Later calls score the same ones."""
 
     def __call__(self, encoder: PyramidEncoder) -> float:
         encoder = Compute.choose(self._settings.device, self._settings.precision).freeze(deepcopy(encoder))
@@ -92,7 +95,9 @@ class CycleProbe:
 
     def _followed(self, encoder: PyramidEncoder) -> Iterator[list[_Return]]:
         random = np.random.default_rng(0)
-        for _, clip in zip(range(EPISODES), cycle(self._clips)):
+        clips = islice(cycle(self._clips), self._episodes or EPISODES)
+        for count, clip in enumerate(clips if self._episodes else in_time(clips, share=0.3, least=2), 1):
+            self._episodes = count
             if (episode := make_episode(clip, random)).truths[0].any():
                 returns = list(_follow(episode, encoder, self._settings))
                 if encoder.refiner is not None:
@@ -113,6 +118,7 @@ class LabelledProbe:
     def __init__(self, dataset: PathArg, split: str | None, settings: PropagateSettings) -> None:
         self._settings = settings
         self._clips = [clip for clip in Dataset(dataset, split).sequences if len(clip.labels) > 2][:LABELLED_CLIPS]
+        self._scored = self._clips[:0]
         for clip in self._clips:
             clip.require_motion()
         if not self._clips:
@@ -121,7 +127,7 @@ class LabelledProbe:
     def __call__(self, encoder: PyramidEncoder) -> float:
         tracker = label_free_tracker(self._settings, deepcopy(encoder))
         truths, results = {}, {}
-        for clip in self._clips:
+        for clip in self._scored or in_time(self._clips, share=0.3):
             labelled = sorted(clip.labels)
             positions = range(labelled[0], min(labelled[-1], max(labelled[2], labelled[0] + LABELLED_FRAMES)) + 1)
             truth = {index: clip.labels[index].mask(clip.video.size) for index in labelled if index in positions}
@@ -131,6 +137,7 @@ class LabelledProbe:
                 for index, frame in zip(positions, clip.video.read(positions), strict=True)
             )
             truths[clip.name], results[clip.name] = truth, {index: mask for index, mask in found if index in truth}
+        self._scored = self._clips[: len(truths)]  # Later calls score those that the first had time for.
         # Ids that mean nothing from frame to frame can only be scored as one class.
         linked = all(labels.has_ids for clip in self._clips for labels in clip.labels.values())
         return 100 * evaluate(truths, results, foreground=not linked).jf

@@ -29,13 +29,6 @@ def tube(clip: Clip, frames: int, side: int, random: np.random.Generator) -> lis
     return [np.asarray(cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)) for square in squares]
 
 
-def random_warp(centre: NDArray[np.float64], shift: float, random: np.random.Generator) -> NDArray[np.float64]:
-    """A (2, 3) map that turns, scales and moves things a little."""
-    warp = cv2.getRotationMatrix2D(centre.tolist(), random.uniform(-10, 10), np.exp(random.uniform(-0.15, 0.15)))
-    warp[:, 2] += random.uniform(-shift, shift, 2)
-    return np.asarray(warp)
-
-
 def degrade(picture: Frame, random: np.random.Generator, *, strength: float = 1) -> Frame:
     """Another exposure, with motion blur and noise, so that a copy cannot be matched by its exact pixels."""
     streak = np.zeros((7, 7), np.float32)

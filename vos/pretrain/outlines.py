@@ -1,7 +1,7 @@
 """The outline cycle, our default objective.
 
 The real tracker carries an episode's objects away and back. Wherever the cycle closes, the refiner learns to turn
-what came back into what was sent. Better features do not: even those trained on true masks gain nothing.
+what came back into what was sent.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,7 @@
 """Pretraining as a task for the one training loop."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -8,26 +9,36 @@ import numpy as np
 import torch
 from torch.utils.data import default_collate
 
+from vos.core.protocols import Encoder
 from vos.core.settings.pretrain import PretrainSettings
-from vos.nn.encoders import Description, PyramidEncoder
-from vos.nn.layers import Branch
+from vos.nn.encoders import PyramidEncoder, describe
+from vos.nn.layers import Branch, Layers
 from vos.pretrain.clips import Clip, ClipPool
 from vos.pretrain.outlines import Follow, OutlineCycle
 from vos.pretrain.picture import draw_matches, draw_outlines
-from vos.pretrain.regions import RegionCycle
 from vos.pretrain.timecycle import TimeCycle
 from vos.pretrain.walk import RandomWalk
 from vos.training import Task
 from vos.training.task import Batch
 
 
-def build_objective(encoder: PyramidEncoder, settings: PretrainSettings) -> RegionCycle | TimeCycle | RandomWalk:
+def build_objective(encoder: Encoder, settings: PretrainSettings) -> TimeCycle | RandomWalk:
     temperature, frames = settings.temperature, settings.cycle_frames
     if settings.objective == "timecycle":
-        return TimeCycle(encoder, temperature=temperature, frames=frames)
-    if settings.objective == "walk":
-        return RandomWalk(encoder, temperature=temperature, frames=frames, edge_dropout=settings.edge_dropout)
-    return RegionCycle(encoder, temperature=temperature)
+        return TimeCycle(encoder, temperature=temperature, frames=frames, side=settings.crop, patch=settings.patch)
+    return RandomWalk(
+        encoder, temperature=temperature, frames=frames, edge_dropout=settings.edge_dropout, side=settings.crop
+    )
+
+
+def starting_encoder(settings: PretrainSettings) -> PyramidEncoder:
+    """The backbone, with the refiner or head that the objective fits. Untrained, neither changes any result."""
+    branch = Branch(backbone=settings.encoder, layers=settings.layers, unstride=settings.from_scratch)
+    main = Layers(branch, pretrained=not settings.from_scratch)
+    main.fits_statistics = settings.from_scratch
+    main.requires_grad_(settings.backbone_rate > 0)
+    about = describe(branch).model_copy(update={"refiner" if settings.refines else "head": settings.head})
+    return PyramidEncoder(about, stride=8 if settings.from_scratch else 4, main=main)
 
 
 def build_task(
@@ -40,10 +51,8 @@ def build_task(
     shown: Clip,
 ) -> Task:
     """`follower` puts an encoder into a tracker, and `shown` is the clip for the picture."""
-    start = Description(branch=Branch(backbone=settings.encoder))
-    encoder = PyramidEncoder(start.model_copy(update={"refiner" if settings.refines else "head": settings.head}))
-    encoder.branches.requires_grad_(settings.backbone_rate > 0)
-    objective: OutlineCycle | RegionCycle | TimeCycle | RandomWalk
+    encoder = starting_encoder(settings)
+    objective: OutlineCycle | TimeCycle | RandomWalk
     if (refiner := encoder.refiner) is not None:
         follow = follower(encoder)
         objective = OutlineCycle(refiner, pool, follow, batch=settings.batch)
@@ -51,7 +60,7 @@ def build_task(
     else:
         objective = build_objective(encoder, settings)
         batches = partial(_crops, objective.sample, pool, settings.batch)
-        picture = partial(draw_matches, shown, {"before": PyramidEncoder(start).eval(), "after": encoder})
+        picture = partial(draw_matches, shown, {"before": deepcopy(encoder).eval(), "after": encoder})
     return Task(
         module=objective.to(memory_format=torch.channels_last),  # type: ignore[call-overload]
         objective=objective,

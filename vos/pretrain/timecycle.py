@@ -15,7 +15,6 @@ from vos.pretrain.crops import as_images, tube
 
 STRIDE = 8
 SIMILARITY_WEIGHT = 0.1
-"""Alone, the similarity loss is happiest when all features are the same."""
 
 
 class TimeCycle(nn.Module):
@@ -25,12 +24,7 @@ class TimeCycle(nn.Module):
         super().__init__()
         self.encoder, self.temperature = encoder, temperature
         self.frames, self.side, self.patch = frames, side, patch
-        cells = side // STRIDE
-        read = nn.Conv2d(cells**2, 32, 1)
-        with torch.no_grad():
-            # Four channels start as a match's coordinates, which saves learning a thousand places one by one.
-            places = torch.cartesian_prod(*[torch.linspace(-1, 1, cells)] * 2).T
-            read.weight[:4, :, 0, 0] = 4 * torch.cat([places, -places])
+        read = nn.Conv2d((side // STRIDE) ** 2, 32, 1)
         pose = nn.Linear(64, 3)
         nn.init.zeros_(pose.weight)
         nn.init.zeros_(pose.bias)
@@ -45,17 +39,24 @@ class TimeCycle(nn.Module):
         return {"frames": frames, "patch": frames[-1, top : top + self.patch, left : left + self.patch], "pose": pose}
 
     def encode(self, pictures: Tensor) -> Tensor:
-        return unit(F.avg_pool2d(self.encoder(as_images(pictures)), STRIDE // self.encoder.stride))
+        return F.avg_pool2d(self.encoder(as_images(pictures)), STRIDE // self.encoder.stride)
 
     def track(self, patch: Tensor, frame: Tensor) -> tuple[Tensor, Tensor]:
         """Where the patch's features lie in the frame's, as (B, 3) x, y in [-1, 1] and angle, and what is there."""
         affinity = torch.einsum("bcn,bchw->bnhw", frame.flatten(2), patch / self.temperature).softmax(1)
-        pose = self.placement(affinity).float()
+        # The head only corrects the matches' mean place. Left to find it alone, it teaches random features nothing.
+        edge = 1 - STRIDE / self.side
+        steps = torch.linspace(-edge, edge, frame.shape[-1], device=frame.device)
+        places = F.pad(torch.cartesian_prod(steps, steps).flip(1), (0, 1))  # (h w, 3)
+        pose = (affinity.float().mean((2, 3))[..., None] * places).sum(1) + self.placement(affinity).float()
         return pose, unit(F.grid_sample(frame.float(), self._grid(pose), padding_mode="border", align_corners=False))
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        frames = self.encode(batch["frames"]).unflatten(0, (-1, self.frames)).unbind(1)[::-1]  # latest first
-        patch, home = self.encode(batch["patch"]), self._grid(batch["pose"])
+        maps, patch, home = self.encode(batch["frames"]), self.encode(batch["patch"]), self._grid(batch["pose"])
+        # Without their mean, features cannot please the similarity loss by all becoming the same.
+        mean = maps.mean((0, 2, 3), keepdim=True)
+        frames = unit(maps - mean).unflatten(0, (-1, self.frames)).unbind(1)[::-1]  # latest first
+        patch = unit(patch - mean)
         long, skip, similarity = [], [], []
         back = patch
         for depth in range(1, self.frames):

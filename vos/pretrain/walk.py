@@ -1,4 +1,4 @@
-"""The contrastive random walk (Jabri, Owens and Efros 2020)."""
+"""The contrastive random walk (Jabri, Owens and Efros 2020), with a node for every feature cell."""
 
 from typing import Any
 
@@ -7,49 +7,72 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from vos.core.protocols import Encoder
 from vos.pretrain.clips import Clip
-from vos.pretrain.crops import as_images, cut, tube
+from vos.pretrain.crops import as_images, cut, degrade, random_centre
 
-PATCH = 64
-GRID = 5
+TURN, ZOOM, SHIFT = 10, 0.15, 0.125
+"""The most by which the last crop is turned in degrees, scaled in log units, and moved in its own side."""
+HOME = 12
+"""A walk that ends within this many pixels of its start counts as home, the more so the nearer."""
 
 
 class RandomWalk(nn.Module):
-    """Walks from each patch through the clip and back, and asks that it come home.
+    """Walks from each cell of a crop through the next frames and back, and asks that it come home.
 
-    Every patch is jittered and encoded on its own. On one shared feature map, the padding would tell each node its
-    position, and the walk would come home without looking at the picture.
+    The walk ends on a moved copy of the first crop. On the crop itself, the padding would tell each cell its position,
+    and the walk would come home without looking at the picture.
     """
 
-    def __init__(self, encoder: Encoder, *, temperature: float, frames: int, edge_dropout: float) -> None:
+    def __init__(self, encoder: Encoder, *, temperature: float, frames: int, edge_dropout: float, side: int) -> None:
         super().__init__()
-        self.encoder, self.temperature, self.frames, self.edge_dropout = encoder, temperature, frames, edge_dropout
+        self.encoder, self.temperature, self.edge_dropout = encoder, temperature, edge_dropout
+        self.frames, self.side = frames, side
 
     def sample(self, clip: Clip, random: np.random.Generator) -> dict[str, NDArray[Any]]:
-        centres = (np.indices((GRID, GRID)).reshape(2, -1).T + 1) * PATCH / 2
-        patches = [
-            cv2.resize(cut(frame, centre + random.uniform(-6, 6, 2), int(random.integers(50, PATCH))), (PATCH, PATCH))
-            for frame in tube(clip, self.frames, (GRID + 1) * PATCH // 2, random)
-            for centre in centres
+        """`crops` (frames + 1, H, W, 3), and the (2, 3) `warp` from the first to the last."""
+        side = self.side
+        times = (random.integers(len(clip.frames) - self.frames + 1) + np.arange(self.frames))[
+            :: random.choice([-1, 1])
         ]
-        return {"patches": np.reshape(patches, (self.frames, GRID**2, PATCH, PATCH, 3))}
+        first = clip.frames[times[0]]
+        centre = random_centre(first, side, random)
+        crops = [cut(clip.frames[t], centre + clip.shifts[t] - clip.shifts[times[0]], side) for t in times]
+        turn, zoom = random.uniform(-TURN, TURN), np.exp(random.uniform(-ZOOM, ZOOM))
+        warp = cv2.getRotationMatrix2D((side / 2, side / 2), turn, zoom)
+        warp[:, 2] += side * random.uniform(-SHIFT, SHIFT, 2)
+        from_frame = np.column_stack([warp[:, :2], warp[:, 2] - warp[:, :2] @ (centre - side / 2)])
+        crops.append(cv2.warpAffine(first, from_frame, (side, side), borderMode=cv2.BORDER_REFLECT))
+        pictures = np.stack([degrade(crop, random, strength=0.5) for crop in crops])
+        return {"crops": pictures, "warp": warp.astype(np.float32)}
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        patches = batch["patches"]
-        nodes = self.encoder(as_images(patches)).mean((2, 3)).float().unflatten(0, patches.shape[:3])  # (B, T, N, C)
-        nodes = F.normalize(nodes - nodes.mean((1, 2), keepdim=True), dim=-1)
-        edges = nodes[:, :-1] @ nodes[:, 1:].mT / self.temperature
-        forth, back = self._transitions(edges), self._transitions(edges.mT)
-        outward, homeward, losses = forth[:, 0], back[:, 0], []
-        for t in range(self.frames - 1):  # Every shorter palindrome is a cycle too.
-            if t:
-                outward, homeward = outward @ forth[:, t], back[:, t] @ homeward
-            losses.append(-((outward @ homeward).diagonal(dim1=1, dim2=2).float() + 1e-6).log().mean())
+        features = self.encoder(as_images(batch["crops"])).flatten(2).mT
+        *frames, last = features.unflatten(0, (-1, self.frames + 1)).unbind(1)  # each (B, h w, C)
+        homes = self._homes(batch["warp"])  # (B, h w, h w)
+        inside = homes.sum(2) > 0.9 * homes.sum(2).max()
+        outward, homeward = self._step(frames[0], frames[1]), self._step(frames[1], last)
+        losses = []
+        for t in range(1, self.frames):  # Every shorter palindrome is a cycle too.
+            if t > 1:
+                outward = outward @ self._step(frames[t - 1], frames[t])
+                homeward = self._step(frames[t], frames[t - 1]) @ homeward
+            returned = ((outward @ homeward).float() * homes).sum(2)
+            losses.append(-(returned[inside] + 1e-4).log().mean())
         return {"walk": torch.stack(losses).mean()}
 
-    def _transitions(self, edges: Tensor) -> Tensor:
-        dropped = torch.rand_like(edges) < self.edge_dropout * self.training
-        return edges.masked_fill(dropped, -1e4).softmax(-1)
+    def _step(self, source: Tensor, target: Tensor) -> Tensor:
+        """(B, h w, h w) the chance of stepping from each cell to each."""
+        edges = (source / self.temperature @ target.mT).float()
+        if self.training and self.edge_dropout:
+            edges = edges.masked_fill(torch.rand_like(edges) < self.edge_dropout, -1e4)
+        return edges.softmax(-1)
+
+    def _homes(self, warps: Tensor) -> Tensor:
+        """From 0 to 1, how far each cell of the last crop is home to each of the first."""
+        steps = torch.arange((self.encoder.stride - 1) / 2, self.side, self.encoder.stride, device=warps.device)
+        centres = torch.cartesian_prod(steps, steps).flip(1)  # (h w, 2) x and y
+        moved = (centres[:, None] * warps[:, None, :, :2]).sum(3) + warps[:, None, :, 2]
+        x, y = (1 - (moved[..., None] - steps).abs() / HOME).clamp_min(0).unbind(2)
+        return (y[..., None] * x[..., None, :]).flatten(2)

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from torch import nn
+
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Tracker
@@ -22,12 +24,15 @@ from vos.propagate.plan import Plan
 from vos.propagate.schedule import Schedule
 
 
-def build_tracker(settings: PropagateSettings) -> Tracker:
-    """The preset's tracker, with its weights loaded."""
+def build_tracker(settings: PropagateSettings, network: nn.Module | None = None) -> Tracker:
+    """The preset's tracker, with its weights loaded. `network` is a caller's own encoder."""
     if settings.preset != "sam2":
+        from vos.propagate.matching.features import build_encoder
         from vos.propagate.refining.tracker import label_free_tracker
 
-        return label_free_tracker(settings)
+        return label_free_tracker(settings, build_encoder(settings.with_preset(), network))
+    if network is not None:
+        raise VosError("the sam2 preset cannot use another network", "Choose the preset fast or accurate.")
     from vos.propagate.sam2.tracker import Sam2Tracker
 
     return Sam2Tracker(settings)
@@ -45,13 +50,14 @@ class Propagator:
         self,
         preset: Preset | None = None,
         *,
-        encoder: PathArg | None = None,
+        encoder: PathArg | nn.Module | None = None,
         device: Device | None = None,
         settings: PropagateSettings | None = None,
     ) -> None:
-        named = None if encoder is None else str(encoder)
+        network = encoder if isinstance(encoder, nn.Module) else None
+        named = None if encoder is network else str(encoder)
         self.settings = PropagateSettings.load(None, settings, preset=preset, encoder=named, device=device)
-        self.tracker = build_tracker(self.settings)
+        self.tracker = build_tracker(self.settings, network)
         self._size: tuple[int, int] | None = None
         self._index = -1
         self._owner: object = None

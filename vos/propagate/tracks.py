@@ -73,6 +73,7 @@ class Track:
         return np.asarray(np.clip(0, np.minimum(first, second), np.maximum(first, second)))
 
     def found(self, region: Region) -> Self:
+        """Seen as `region`. A miss that the flow's error does not explain is taken for its own motion."""
         box = box_of(region)
         surprise = max(0, math.hypot(*self.offset(box)) - self.flow_error) / (self.missing + 1)
         size = max(math.sqrt(region.width * region.height), 0.97 * self.size)
@@ -86,7 +87,7 @@ class Track:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"box": np.array(state["box"])})
+        return replace(cls(**state), box=np.array(state["box"]))
 
 
 class MotionModel:
@@ -140,10 +141,8 @@ class MotionModel:
             sizes = np.array([track.size for track in tracks.values()])[shown]
             travel = max(np.median(np.linalg.norm(own[shown], axis=1)), math.hypot(*self._last_shift))
             if travel > FAST * np.median(sizes):
-                centres, guesses = (
-                    (boxes[:, :2] + boxes[:, 2:]) / 2,
-                    [own[shown], np.tile(self._last_shift, (len(shown), 1))],
-                )
+                centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+                guesses = own[shown], np.tile(self._last_shift, (len(shown), 1))
                 found, scores = match_templates(before, after, centres[shown], sizes, guesses)
                 sure = scores > CHANCE
                 if sure.sum() >= QUORUM:

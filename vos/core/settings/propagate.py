@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from vos.core.errors import VosError
 from vos.core.settings.base import Device, Precision, Settings
 
 Preset = Literal["fast", "accurate", "sam2"]
@@ -34,13 +35,15 @@ class PropagateSettings(Settings):
     preset: Preset = "fast"
     """The tracker. `fast` and `accurate` learnt from no masks; `sam2` did."""
     encoder: str | None = None
-    """A timm name, a weights folder or a pretraining run. For `sam2`, a checkpoint's name or folder."""
+    """A timm name, a weights folder or file, or a pretraining run. For `sam2`, a checkpoint's name or folder."""
     device: Device = "auto"
     """auto, cpu, mps, cuda or cuda:N."""
     precision: Precision = "auto"
     """auto uses bf16 only where the hardware is faster for it."""
 
     # The rest are for `fast` and `accurate`. None leaves a choice to the preset.
+    architecture: str | None = None
+    """The timm name of the network whose state dict is in the file `encoder`. By default resnet18."""
     second_encoder: str | None = None
     """A timm network whose features join the encoder's unless the objects are small. `accurate` has DINOv2-S."""
     layers: tuple[int, ...] | None = None
@@ -65,6 +68,8 @@ class PropagateSettings(Settings):
     """How many cells away a match may lie."""
     search_anchor_everywhere: bool = False
     """With a fixed window, lift its limit on the frames with given masks."""
+    exact_crw: bool = False
+    """As in CRW's code: frames keep their size, deep layers drop their strides, and frame 0 pads the context."""
     recent_frames: Annotated[int, Field(ge=1, le=64)] = 1
     """How many of the latest frames are matched against."""
     older_frames: Annotated[int, Field(ge=0, le=64)] | None = None
@@ -79,6 +84,12 @@ class PropagateSettings(Settings):
     """The weight of an object-or-background classifier fitted to the given mask; 0 leaves it out."""
     decision: Literal["refined", "argmax", "minmax"] = "refined"
     """How soft labels become a mask. `minmax` first stretches each object's map, as DINO's protocol does."""
+
+    @model_validator(mode="after")
+    def _crw_has_a_fixed_window(self) -> Self:
+        if self.exact_crw and self.search == "follow":
+            raise VosError("exact_crw is for a fixed search window", "Start from --config eval/crw.toml.")
+        return self
 
     def with_preset(self) -> Self:
         """These settings, with the preset's value wherever there was None."""

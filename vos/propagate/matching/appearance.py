@@ -29,7 +29,7 @@ class Appearance:
             torch.default_generator.manual_seed(0)
             self.network = nn.Sequential(nn.Linear(cells.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
         self.network.to(cells.device)
-        self.optimizer = torch.optim.AdamW(self.network.parameters(), lr=1e-2, weight_decay=0.1)
+        self.optimizer = torch.optim.AdamW(self.network.parameters(), lr=1e-2, weight_decay=0.1, fused=True)
 
     @classmethod
     def fit(cls, features: Tensor, labels: Labels) -> "Appearance":

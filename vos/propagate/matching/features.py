@@ -1,14 +1,16 @@
 """From a view's picture to the features that are matched."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vos.core.errors import VosError
 from vos.core.settings.propagate import FAST_BACKBONE, PropagateSettings
-from vos.nn.encoders import COLOUR_WEIGHT, Description, PyramidEncoder, is_run, joined, load_run
-from vos.nn.layers import Branch
+from vos.nn.encoders import Description, PyramidEncoder, describe, is_run, joined, load_run
+from vos.nn.layers import Branch, Layers, OwnNetwork
 from vos.nn.maps import resize, unit
 from vos.propagate.matching.labels import Labels
 
@@ -18,15 +20,21 @@ WHITENING = 0.2
 """Each component is divided by its variance to this power, so that the few largest do not decide alone."""
 
 
-def build_encoder(settings: PropagateSettings) -> PyramidEncoder:
+def build_encoder(settings: PropagateSettings, network: nn.Module | None = None) -> PyramidEncoder:
+    """The encoder that the settings name, or one that matches on a caller's `network` alone."""
     name = settings.encoder or FAST_BACKBONE
-    if is_run(name):
+    if settings.architecture and not Path(name).is_file():
+        raise VosError("is not a file of weights", "Give one as --encoder, or leave out --architecture.", path=name)
+    if network is not None:
+        own = OwnNetwork(network)
+        encoder = PyramidEncoder(Description(branch=own.branch, colour=0), stride=settings.stride, main=own)
+    elif is_run(name):
         encoder = load_run(name, stride=settings.stride)
     else:
-        branch = Branch(backbone=name, layers=settings.layers, dilate=settings.dilate)
-        # Chosen layers are scored alone.
-        about = Description(branch=branch, colour=0 if settings.layers else COLOUR_WEIGHT)
-        encoder = PyramidEncoder(about, stride=settings.stride)
+        weights = Path(name) if Path(name).is_file() else None
+        backbone = name if weights is None else settings.architecture or "resnet18"
+        branch = Branch(backbone=backbone, layers=settings.layers, dilate=settings.dilate, unstride=settings.exact_crw)
+        encoder = PyramidEncoder(describe(branch), stride=settings.stride, main=Layers(branch, weights=weights))
     if settings.second_encoder:
         encoder.join(Branch(backbone=settings.second_encoder, weight=SECOND_WEIGHT))
     return encoder

@@ -51,6 +51,16 @@ class Labels(NamedTuple):
         votes = torch.full(ids.shape, 1 / side**2, device=device)
         return cls.tally(len(samples), torch.from_numpy(where).to(device), ids, votes)
 
+    @classmethod
+    def sampled(cls, mask: Mask, view: View, device: torch.device) -> "Labels":
+        """The mask interpolated at each cell's centre, as CRW's code does."""
+        places = view.centres() - 0.5
+        corners = np.floor(places)[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])  # (N, 4, 2)
+        votes = torch.from_numpy((1 - np.abs(corners - places[:, None])).prod(2)).float().to(device)
+        x, y = np.moveaxis(corners.clip(0, np.array(mask.shape[::-1]) - 1).astype(int), -1, 0)
+        ids = torch.from_numpy(mask[y, x].astype(np.int64)).to(device)
+        return cls.tally(len(ids), torch.arange(len(ids), device=device), ids, votes)
+
     def occupied(self) -> Tensor:
         """The cells in which any object has a share."""
         return self.shares.sum(1).nonzero()[:, 0]

@@ -14,6 +14,7 @@ from vos.core.types import Frame, Mask, Prediction
 from vos.io.masks.ids import as_ids
 from vos.nn.device import Compute
 from vos.nn.encoders import PyramidEncoder, joined
+from vos.nn.layers import Layers
 from vos.nn.maps import unit
 from vos.nn.winograd import use_winograd
 from vos.propagate.matching import windows
@@ -49,9 +50,11 @@ class MatchingTracker:
     def __init__(self, settings: PropagateSettings, encoder: PyramidEncoder | None = None) -> None:
         self.settings = settings.with_preset()
         self.compute = Compute.choose(settings.device, settings.precision)
-        self.encoder = self.compute.freeze(encoder or build_encoder(self.settings))
-        if self.compute == Compute(torch.device("cpu"), torch.float32):
-            use_winograd(self.encoder.branches)
+        self.encoder = self.compute.freeze(build_encoder(self.settings) if encoder is None else encoder)
+        self.encoder.stride = settings.stride
+        for branch in self.encoder.branches:
+            if isinstance(branch, Layers) and self.compute == Compute(torch.device("cpu"), torch.float32):
+                use_winograd(branch)
         self.reset()
 
     def reset(self) -> None:
@@ -62,7 +65,7 @@ class MatchingTracker:
         self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
         self._memory: list[MemoryFrame] = []
         self._scale: WorkingScale | None = None
-        self._large = True
+        self._large = True  # Whether the objects are large enough for the second encoder.
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
         self._motion_model = MotionModel(fine=False)
@@ -79,7 +82,9 @@ class MatchingTracker:
 
     @_own_gradients()
     def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        self._tracks = self._motion_model.predict(self.frame, frame, self._tracks, self._latest.mask)
+        predicted = self._motion_model.predict(self.frame, frame, self._tracks, self._latest.mask)
+        if self.settings.search == "follow":  # The published protocols know neither motion nor cuts.
+            self._tracks = predicted
         self._time, self.frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
         self._expected = dict(self._tracks)
         view = self._view()
@@ -156,14 +161,14 @@ class MatchingTracker:
 
     def _encode(self, view: View, labels: Labels | None = None) -> Encoded:
         """A video's first call has `labels`, which the projection is fitted to."""
-        levels = self.encoder.levels(
-            self.compute.image(view.picture(self.frame, self.encoder.stride)), all_branches=self._large
-        )
+        picture = self.frame if self.settings.exact_crw else view.picture(self.frame, self.encoder.stride)
+        levels = self.encoder.levels(self.compute.image(picture), all_branches=self._large)
         size = view.rows, view.columns
         if self._projection is None and labels is not None and self.settings.channels:
             self._projection = Projection.fit(levels, size, labels, self.settings.channels)
         features = unit(joined(levels, size)) if self._projection is None else self._projection(levels, size)
-        return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), describe_tiles(features, TILE))
+        tiles = describe_tiles(features, TILE) if self.settings.search == "follow" else features.new_empty(0)
+        return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), tiles)
 
     def _propagate(self, encoded: Encoded) -> None:
         settings, memory, tracks = self.settings, self._memory, active(self._expected)
@@ -171,6 +176,9 @@ class MatchingTracker:
         if follows:
             search = windows.following(encoded, memory, tracks, radius, settings.anchor_bonus)
         else:
+            if settings.exact_crw:
+                lacking = settings.recent_frames - sum(not kept.is_anchor for kept in memory)
+                memory = memory + [replace(memory[0], is_anchor=False)] * lacking
             search = windows.fixed(encoded, memory, settings, radius)
         labels = vote(encoded, memory, search, topk=settings.topk, temperature=settings.temperature, balance=follows)
         if self._appearance is not None:
@@ -198,7 +206,7 @@ class MatchingTracker:
             self._scale = scale
         found = self._memory.pop() if self._memory and self._memory[-1].encoded.frame == self._time else None
         if (view := self._view()) is not None:
-            labels = Labels.from_mask(mask, view, self.compute.device)
+            labels = (Labels.sampled if self.settings.exact_crw else Labels.from_mask)(mask, view, self.compute.device)
             encoded = found.encoded if found and found.encoded.view == view else self._encode(view, labels)
             self._remember(encoded, labels, is_anchor=is_anchor or bool(found and found.is_anchor))
             if is_anchor and self.settings.appearance:

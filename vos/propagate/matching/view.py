@@ -9,7 +9,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
+from einops import rearrange
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
 
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame
@@ -67,6 +71,12 @@ class View(NamedTuple):
         size = self.columns * stride, self.rows * stride
         return shrink(crop, size) if self.cell.min() > 1.4 * stride else np.asarray(cv2.resize(crop, size))
 
+    def tiles(self, device: torch.device) -> Tensor:
+        """(B, TILE²) the cells of each tile, row by row; -1 beyond the view's edge."""
+        cells = torch.arange(self.rows * self.columns, device=device).view(self.rows, self.columns)
+        whole = F.pad(cells, (0, -self.columns % TILE, 0, -self.rows % TILE), value=-1)
+        return rearrange(whole, "(y a) (x b) -> (y x) (a b)", a=TILE, b=TILE)
+
     def centres(self, side: int = 1) -> NDArray[np.float64]:
         """(n, 2) x and y, in the frame's pixels, of each square of `side` cells, row by row."""
         x, y = np.meshgrid(np.arange(self.columns // side), np.arange(self.rows // side))
@@ -74,7 +84,7 @@ class View(NamedTuple):
 
 
 class WorkingScale(NamedTuple):
-    """Chooses views. It is set when a mask is given, and never zooms in further: features change with scale."""
+    """The cells of views. Set when a mask is given, it never zooms in further, as features change with scale."""
 
     cell: float
     """The least side of a cell, in the frame's pixels."""
@@ -96,6 +106,8 @@ class WorkingScale(NamedTuple):
 
     def view(self, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> View | None:
         """None if every object is out of the picture."""
+        if settings.exact_crw:
+            return View(0, 0, size[1], size[0], *(math.ceil(side / settings.stride) for side in size))
         box = _region(tracks, size, settings)
         if box is None:
             return None

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 import torch
-from einops import rearrange
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -13,7 +12,7 @@ from vos.nn.matching import local_topk
 from vos.propagate.matching.labels import Labels
 from vos.propagate.matching.memory import Encoded, MemoryFrame
 from vos.propagate.matching.reach import reach
-from vos.propagate.matching.view import TILE, View
+from vos.propagate.matching.view import View
 from vos.propagate.matching.windows import Windows
 from vos.propagate.tracks import Track, grown
 
@@ -38,10 +37,9 @@ def vote(
 
     With `balance`, a remembered cell that many cells match has less say in each, so that regions keep their area.
     """
-    cells = torch.arange(len(encoded.features), device=encoded.features.device)
-    if not len(windows.tiles):
-        return Labels.empty(len(cells), cells.device)
-    where = rearrange(cells, "(y a x b) -> (y x) (a b)", a=TILE, b=TILE, x=encoded.view.columns // TILE)[windows.tiles]
+    cells, where = len(encoded.features), windows.cells
+    if not len(where):
+        return Labels.empty(cells, where.device)
     keys = torch.cat([kept.encoded.features for kept in memory])
     scores, rows = local_topk(encoded.features[where], keys, windows.candidates, k=topk, bias=windows.bias)
     ids, shares = (torch.cat(parts) for parts in zip(*(kept.labels for kept in memory), strict=True))
@@ -49,10 +47,10 @@ def vote(
     if balance:
         usage = weights.new_zeros(len(keys)).index_add_(0, rows.flatten(), weights.flatten())
         weights = F.normalize(weights / (usage[rows] + LEAST_USAGE), p=1, dim=-1)
-    touched = (shares.sum(1) > 0)[rows].any(-1)  # Most cells match only background.
+    touched = (shares.sum(1) > 0)[rows].any(-1) & (where >= 0)  # Most cells match only background.
     rows, weights = rows[touched], weights[touched]
     votes = (shares[rows] * weights[..., None]).flatten(1)
-    return Labels.tally(len(cells), where[touched], ids[rows].flatten(1), votes)
+    return Labels.tally(cells, where[touched], ids[rows].flatten(1), votes)
 
 
 def confine(labels: Labels, view: View, tracks: Mapping[int, Track]) -> None:

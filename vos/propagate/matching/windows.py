@@ -18,12 +18,12 @@ from vos.propagate.tracks import Track
 FAINT = 0.2
 """A remembered cell with a smaller share of any object counts as background."""
 PULL = 0.3
-"""The similarity that a window gives up for lying one leash from where its object's motion puts it."""
+"""The similarity that a window gives up for lying one `spread` from where its object's motion puts it."""
 
 
 class Windows(NamedTuple):
-    tiles: Tensor
-    """(B,) the tiles to match, row by row."""
+    cells: Tensor
+    """(B, TILE²) the cells of the tiles to match; -1 for none."""
     candidates: Tensor
     """(B, M) rows of the remembered frames' cells laid end to end; -1 for none."""
     bias: Tensor
@@ -42,7 +42,7 @@ def following(
     offsets = centres[near, None] - middles
     owner = (gaps[near] + 0.01 * np.abs(offsets).sum(2)).argmin(1)
     offset = offsets[np.arange(len(near)), owner]
-    leash = np.array([track.size / 2 + 4 * cell + drift(track) for track in tracks.values()])[owner]
+    spread = np.array([track.size / 2 + 4 * cell + drift(track) for track in tracks.values()])[owner]
     since = np.array([track.since for track in tracks.values()])[owner]
     tiles = torch.from_numpy(near).to(device)
     looks = encoded.tiles[::2, ::2].flatten(0, 1)[tiles]
@@ -53,7 +53,7 @@ def following(
     for first_row, kept in zip(_first_rows(memory), memory, strict=False):
         was = np.array([kept.centres.get(object_id, middle) for object_id, middle in zip(ids, middles, strict=True)])
         rows = _square(
-            _most_alike(looks, kept.encoded, was[owner] + offset, leash), kept.encoded.view, radius, first_row
+            _most_alike(looks, kept.encoded, was[owner] + offset, spread), kept.encoded.view, radius, first_row
         )
         if kept.is_anchor:
             anchor = torch.where(torch.from_numpy(since == kept.encoded.frame).to(device)[:, None], rows, anchor)
@@ -64,13 +64,14 @@ def following(
     # A tile whose windows hold only background can be nothing else.
     shown = torch.cat([kept.labels.shares[:, 0] for kept in memory]) > FAINT
     needed = (shown[candidates] & (candidates >= 0)).any(1)
-    return Windows(tiles[needed], candidates[needed], bias)
+    return Windows(view.tiles(device)[tiles[needed]], candidates[needed], bias)
 
 
 def fixed(encoded: Encoded, memory: Sequence[MemoryFrame], settings: PropagateSettings, radius: int) -> Windows:
     """Every cell looks round its own place, as in CRW (Jabri et al. 2020) and DINO (Caron et al. 2021)."""
     view, device = encoded.view, encoded.features.device
-    centres = torch.from_numpy((view.centres(TILE) - view.origin) / view.cell).round().long().to(device)
+    cells = view.tiles(device)
+    centres = torch.stack([cells[:, 0] % view.columns, cells[:, 0] // view.columns], 1) + TILE // 2
     steps = torch.arange(TILE + 2 * radius, device=device) - radius
     apart = (torch.cartesian_prod(steps, steps) - torch.cartesian_prod(*[steps[radius:-radius]] * 2)[:, None]).abs()
     inside = apart.square().sum(-1) < radius**2 if settings.search == "circle" else apart.amax(-1) <= radius
@@ -83,21 +84,21 @@ def fixed(encoded: Encoded, memory: Sequence[MemoryFrame], settings: PropagateSe
             rows, bias = _square(centres, view, radius, first_row, slide=False), torch.where(inside, 0, -torch.inf)
         candidates.append(rows)
         biases.append(bias + settings.anchor_bonus * kept.is_anchor)
-    return Windows(torch.arange(len(centres), device=device), torch.cat(candidates, 1), torch.cat(biases, 1))
+    return Windows(cells, torch.cat(candidates, 1), torch.cat(biases, 1))
 
 
 def _first_rows(memory: Sequence[MemoryFrame]) -> list[int]:
     return list(accumulate((len(kept.encoded.features) for kept in memory), initial=0))
 
 
-def _most_alike(looks: Tensor, encoded: Encoded, expected: NDArray[np.float64], leash: NDArray[np.float64]) -> Tensor:
+def _most_alike(looks: Tensor, encoded: Encoded, expected: NDArray[np.float64], spread: NDArray[np.float64]) -> Tensor:
     """(B, 2) x and y, in cells, of the place in `encoded` that best fits each tile's look and expected pixel."""
     rows, columns, _ = encoded.tiles.shape
     view, half = encoded.view, TILE // 2
     costs = []
     for axis, count in enumerate((columns, rows)):
         places = view.origin[axis] + (np.arange(count) + 1) * half * view.cell[axis]
-        cost = PULL * ((places - expected[:, axis, None]) / leash[:, None]) ** 2
+        cost = PULL * ((places - expected[:, axis, None]) / spread[:, None]) ** 2
         costs.append(torch.from_numpy(cost).float().to(looks.device))
     scores = (looks @ encoded.tiles.flatten(0, 1).T).float().view(-1, rows, columns).sub_(costs[0][:, None])
     y = (scores.amax(2) - costs[1]).argmax(1)

@@ -22,7 +22,7 @@ ROOM = 2.3
 """A close-up's side in typical objects' widths: a sliver may turn out to be a whole fruit."""
 LEAST_CELLS, MOST_CELLS = 12, 48
 """Its side in the tracker's cells. A wider one would show no more than the tracker saw."""
-LEASH = 0.25
+MOST_OFFSET = 0.25
 """How far the tracker's mask may lie from its middle, in its side."""
 LOST = 0.15
 """After an alignment that fits less well than this, the object's surroundings are looked for further off."""
@@ -40,7 +40,7 @@ class Closeup(NamedTuple):
 
 
 @dataclass
-class _Subject:
+class _Target:
     centre: NDArray[np.float64]
     side: int
     first: Bytes
@@ -55,7 +55,7 @@ class _Subject:
 class Closeups:
     def __init__(self) -> None:
         self._aligner = Aligner()
-        self._subjects: dict[int, _Subject] = {}
+        self._targets: dict[int, _Target] = {}
         self._colours = np.zeros(SHADES**3, np.uint8)
 
     def start(self, frame: Frame, mask: Mask, ids: Collection[int], cell: float) -> None:
@@ -72,64 +72,64 @@ class Closeups:
                 masks = square.masks(mask, region.id)
                 first = np.dstack([picture * (masks[..., 2:] > 0), masks[..., :2]])
                 flat = np.zeros((CELLS, CELLS, 2), np.float32)
-                self._subjects[region.id] = _Subject(square.centre, side, first, texture(picture), masks[..., 0], flat)
-        if self._subjects and (len(ids) > len(regions) / 2 or not self._colours.any()):
+                self._targets[region.id] = _Target(square.centre, side, first, texture(picture), masks[..., 0], flat)
+        if self._targets and (len(ids) > len(regions) / 2 or not self._colours.any()):
             self._colours = _colour_chances(frame, mask)
 
     def forget(self, ids: Iterable[int]) -> None:
         for key in ids:
-            self._subjects.pop(key, None)
+            self._targets.pop(key, None)
 
     def take(self, frame: Frame, found: Prediction, motion: Motion | None) -> list[Closeup]:
         """Follow the objects to the tracker's latest result. Those out of sight or grown too large are left out."""
-        if not self._subjects or motion is None or found.foreground is None:
+        if not self._targets or motion is None or found.foreground is None:
             return []
         regions = {region.id: region for region in measure_regions(found.mask)}
-        shifts = motion.around(np.tile([subject.centre for subject in self._subjects.values()], 2))
+        shifts = motion.around(np.tile([target.centre for target in self._targets.values()], 2))
         closeups = []
-        for (key, subject), shift in zip(self._subjects.items(), shifts, strict=True):
-            centre = subject.centre + shift
-            if subject.fit < LOST:
-                centre = search(frame, subject.texture, centre, subject.side)
+        for (key, target), shift in zip(self._targets.items(), shifts, strict=True):
+            centre = target.centre + shift
+            if target.fit < LOST:
+                centre = search(frame, target.texture, centre, target.side)
             if (region := regions.get(key)) is not None:
                 middle = np.array([region.x, region.y])
-                centre = centre.clip(middle - LEASH * subject.side, middle + LEASH * subject.side)
-            square, subject.centre, subject.fit = Square.around(centre, subject.side), centre, 0
-            if square.is_in(frame.shape) and (region is None or region.area < subject.side**2 / 2):
-                maps = self._maps(subject, square, frame, square.masks(found.mask, key), found.foreground)
+                centre = centre.clip(middle - MOST_OFFSET * target.side, middle + MOST_OFFSET * target.side)
+            square, target.centre, target.fit = Square.around(centre, target.side), centre, 0
+            if square.is_in(frame.shape) and (region is None or region.area < target.side**2 / 2):
+                maps = self._maps(target, square, frame, square.masks(found.mask, key), found.foreground)
                 closeups.append(Closeup(key, square, maps))
         return closeups
 
-    def _maps(self, subject: _Subject, square: Square, frame: Frame, masks: Bytes, foreground: Floats) -> Bytes:
+    def _maps(self, target: _Target, square: Square, frame: Frame, masks: Bytes, foreground: Floats) -> Bytes:
         picture = square.enlarge(frame[square.pixels], cv2.BORDER_REPLICATE)
-        aligned = self._aligner(texture(picture), subject.texture, DAMPING * subject.bend)
+        aligned = self._aligner(texture(picture), target.texture, DAMPING * target.bend)
         parts = (
             cv2.bitwise_and(picture, picture, mask=masks[..., 2]),
             square.enlarge(cv2.convertScaleAbs(foreground[square.pixels], alpha=255)),
             masks[..., :2],
             self._colours[_shade(picture)],
-            warp(subject.first, aligned.flow),
+            warp(target.first, aligned.flow),
             cv2.resize(cv2.convertScaleAbs(aligned.agreement, alpha=255), (SIDE, SIDE)),
-            subject.history,
+            target.history,
         )
-        subject.history = cv2.max(cv2.convertScaleAbs(subject.history, alpha=FADING), masks[..., 0])
-        subject.fit, subject.bend = aligned.fit, aligned.flow - aligned.shift
-        subject.centre = square.centre - DAMPING * aligned.support * aligned.shift * subject.side / SIDE
+        target.history = cv2.max(cv2.convertScaleAbs(target.history, alpha=FADING), masks[..., 0])
+        target.fit, target.bend = aligned.fit, aligned.flow - aligned.shift
+        target.centre = square.centre - DAMPING * aligned.support * aligned.shift * target.side / SIDE
         return np.asarray(cv2.merge(parts))
 
     def state_dict(self) -> dict[str, Any]:
-        subjects = {
-            key: [torch.tensor(part) if isinstance(part, np.ndarray) else part for part in vars(subject).values()]
-            for key, subject in self._subjects.items()
+        targets = {
+            key: [torch.tensor(part) if isinstance(part, np.ndarray) else part for part in vars(target).values()]
+            for key, target in self._targets.items()
         }
-        return {"subjects": subjects, "colours": torch.tensor(self._colours)}
+        return {"targets": targets, "colours": torch.tensor(self._colours)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._colours = state["colours"].numpy()
-        self._subjects = {}
-        for key, parts in state["subjects"].items():
+        self._targets = {}
+        for key, parts in state["targets"].items():
             values: list[Any] = [part.numpy() if isinstance(part, torch.Tensor) else part for part in parts]
-            self._subjects[key] = _Subject(*values)
+            self._targets[key] = _Target(*values)
 
 
 def _shade(pixels: Frame) -> NDArray[np.uint16]:

@@ -34,7 +34,10 @@ def label_free_tracker(settings: PropagateSettings, encoder: PyramidEncoder | No
 
 
 class RefiningTracker:
-    """Implements `Tracker`. The matching tracker never hears of the refined masks, so no mistake in them lasts."""
+    """The matching tracker, with each small object's mask redrawn by a network in a close-up.
+
+    The matching tracker never hears of the refined masks, so no mistake in them lasts.
+    """
 
     def __init__(self, matching: MatchingTracker, refiner: Refiner) -> None:
         self._matching, self._refiner = matching, refiner
