@@ -25,7 +25,7 @@ def print_summary(summary: "Summary") -> None:
         say("That is too few steps to learn from, so the starting weights are kept. Give more --minutes or --steps.")
     elif summary.best_step == 0:
         never = f"{summary.score_name} never rose clearly above its first {summary.first_score:.4g}"
-        say(f"Nothing was gained: {never}, so the starting weights are kept.")
+        say(f"Nothing was gained: {never}, so the starting weights are kept. A longer run may do better.")
     else:
         scores = f"{summary.first_score:.4g} before, {summary.best_score:.4g} at step {summary.best_step}"
         say(f"{summary.score_name}: {scores}, whose weights are kept.")
