@@ -21,7 +21,7 @@ from vos.io.dataset import training_images
 
 app = App(help=__doc__, result_action="return_none")
 
-NETWORKS = {name: {"network": name} for name in ("unet", "fcn", "pspnet", "deeplabv3")}
+NETWORKS = {name: {"network": name} for name in ("fpn", "unet", "fcn", "pspnet", "deeplabv3")}
 TERMS = {"point": 0.1, "split": 1.0, "convexity": 1.0, "circularity": 0.1, "count": 0.1}
 
 
@@ -46,7 +46,7 @@ ABLATION = {
 
 @app.command
 def networks(data: Path, *, out: Path, steps: int | None = None, rows: tuple[str, ...] = (), on: str = "test") -> None:
-    """The four networks of the citrus paper, from masks. `--rows` picks some; `--on` is the split to score."""
+    """The default network and the citrus paper's four, from masks. `--rows` picks some; `--on` is the split to score."""
     compare(NETWORKS, data, out, steps, rows, on)
 
 

@@ -16,7 +16,7 @@ from vos.propagate.sam2.checkpoint import DEFAULT, load_checkpoint
 from vos.propagate.sam2.decoder import FOREGROUND, decode, to_pixels
 from vos.propagate.sam2.encoder import STRIDE, Features, encode
 from vos.propagate.sam2.prompts import outline
-from vos.propagate.sam2.windows import whole_frame
+from vos.propagate.sam2.windows import is_cut_off, whole_frame
 from vos.segment.teacher.search import Outline, tight_patch
 from vos.vision.outline import colour_outline
 
@@ -60,14 +60,21 @@ class SamOutliner:
             return encode(self.model, self.compute, frame, view)
 
         @torch.no_grad()
-        def read(points: NDArray[np.float64]) -> Iterator[tuple[Patch, float]]:
+        def read(points: NDArray[np.float64], margin: float = MARGIN) -> Iterator[tuple[Patch, float]]:
             for start in range(0, len(points), BATCH):
-                some = points[start : start + BATCH] + 0.5
-                windows = [view.around(np.tile(point, 2), MARGIN) for point in some]
-                prompts = np.c_[some, np.full(len(some), FOREGROUND)][:, None]
-                for window, found in zip(windows, decode(self.model, features(), windows, points=prompts), strict=True):
+                some, again = points[start : start + BATCH], []
+                windows = [view.around(np.tile(point, 2), margin) for point in some]
+                prompts = np.c_[some + 0.5, np.full(len(some), FOREGROUND)][:, None]
+                for point, window, found in zip(
+                    some, windows, decode(self.model, features(), windows, points=prompts), strict=True
+                ):
                     left, top = window.origin.tolist()
-                    for logits, quality in zip(found.logits, found.quality.tolist(), strict=True):
-                        yield tight_patch(to_pixels(logits, window, size) > 0, top, left), quality
+                    cut_off = [is_cut_off(logits > 0, window, view) for logits in found.logits]
+                    if cut_off[found.quality.argmax()] and margin == MARGIN:
+                        again.append(point)
+                    for logits, quality, is_cut in zip(found.logits, found.quality.tolist(), cut_off, strict=True):
+                        if not is_cut:
+                            yield tight_patch(to_pixels(logits, window, size) > 0, top, left), quality
+                yield from read(np.array(again), 2 * margin)
 
         return read

@@ -73,11 +73,11 @@ class Crops:
         return targets | {"image": frame, "points": points, "classes": classes[targets["ids"].astype(np.intp)]}
 
     def _choose(self, rng: np.random.Generator, first: int, *, with_fruit: bool) -> Example:
-        for position in (first + rng.integers(self.window, size=3)) % self.count:
-            example = self.read(int(position))
-            if len(example.points) or not with_fruit:
-                break
-        return example
+        """For a fruit, one of a few pictures by how many they show, so that crowded fruit are seen as often."""
+        positions = (first + rng.integers(self.window, size=4 if with_fruit else 1)) % self.count
+        examples = [self.read(int(position)) for position in positions]
+        fruit = np.array([len(example.points) for example in examples]) + 1e-6
+        return examples[rng.choice(len(examples), p=fruit / fruit.sum())]
 
     def _add_fruit(self, rng: np.random.Generator, frame: Frame, ids: Mask, donor: Example, number: int) -> int:
         """Paste one of the donor's fruit as `number`, unless it is too large for a crop. Returns its class."""

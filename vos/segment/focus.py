@@ -30,12 +30,15 @@ def seen_size(maps: FruitMaps) -> float | None:
     return math.exp(float(weights @ widths / weights.sum())) if fruit >= FEWEST_FRUIT else None
 
 
-def refocus(first: FruitMaps, usual: float, look: Callable[[float], FruitMaps]) -> FruitMaps:
-    """`first`, or a better `look` at the frame with another fruit size. `usual` is `seen_size` in training."""
-    maps, steps = first, 0
+def refocus(first: FruitMaps, usual: float, least: float, look: Callable[[float], FruitMaps]) -> FruitMaps:
+    """`first`, or a better `look` at the frame with another fruit size.
+
+    `usual` and `least` are the median and the smallest `seen_size` of the training pictures.
+    """
+    maps, steps, smallest = first, 0, min(SMALLEST * usual, 0.9 * least)
     for _ in range(LOOKS):
         seen = seen_size(maps)
-        if seen is None or maps.centres is None or SMALLEST < seen / usual < LARGEST:
+        if seen is None or maps.centres is None or smallest < seen < LARGEST * usual:
             break
         wanted = min(max(steps + round(GAIN * math.log(seen / usual, STEP)), LEAST_STEPS), MOST_STEPS)
         if wanted == steps or (wanted < steps and 4 * maps.centres.size * STEP ** (2 * (steps - wanted)) > MOST_PIXELS):

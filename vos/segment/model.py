@@ -40,7 +40,9 @@ class Description(BaseModel):
     threshold: float = THRESHOLD
     """The height of the centre peaks that gave the truest counts."""
     usual_size: float | None = Field(None, gt=0, le=1000)
-    """`focus.seen_size` on the training pictures. Without it, frames are never zoomed."""
+    """`focus.seen_size` of a typical training picture. Without it, frames are never zoomed."""
+    least_size: float | None = Field(None, gt=0, le=1000)
+    """That of the training picture with the smallest fruit."""
     trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
     """Perceptual signatures of the pictures that gradients came from: all, or an even sample of a large set."""
 
@@ -96,7 +98,7 @@ class FrameModel:
         maps = look(self.fruit_size, flips=flips and usual is None, turn=turn)
         if usual is None:
             return maps
-        maps = refocus(maps, usual, partial(look, turn=turn))
+        maps = refocus(maps, usual, self.description.least_size or usual, partial(look, turn=turn))
         return look(maps.fruit_size, flips=True) if flips else maps
 
 

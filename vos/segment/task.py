@@ -53,7 +53,8 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute) ->
     def calibrate() -> None:
         # A network overrates the pictures that it learnt from, unless all that the teacher doubted was left out.
         judges = validation.seen if material.labels == "examples" else validation.held_out
-        about.threshold, about.usual_size = validation.best_threshold(judges), validation.usual_size()
+        about.threshold = validation.best_threshold(judges)
+        about.usual_size, about.least_size = validation.sizes()
 
     return Task(
         module=network,

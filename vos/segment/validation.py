@@ -57,10 +57,10 @@ class Validation:
         smooth = np.convolve(np.pad(errors, 1, mode="edge"), [1, 2, 1], mode="valid")
         return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
 
-    def usual_size(self) -> float | None:
-        """How large the fruit of a training picture seem to the network."""
+    def sizes(self) -> tuple[float, float] | tuple[None, None]:
+        """How large the fruit seem to the network: in a typical training picture, and where they are smallest."""
         sizes = [size for example in in_time(self.seen, share=0.5) if (size := seen_size(self.predict(example.frame)))]
-        return round(float(np.median(sizes)), 3) if sizes else None
+        return (round(float(np.median(sizes)), 3), round(min(sizes), 3)) if sizes else (None, None)
 
     def picture(self) -> Frame:
         """Labels on the left and predictions on the right, for the pictures with the most fruit."""

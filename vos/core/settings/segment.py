@@ -46,7 +46,7 @@ class TrainSettings(TrainingSettings):
     """How many times the model is scored, besides once before training."""
     learning_rate: Positive = 6e-3
     """The decoder's rate at the top of the schedule."""
-    encoder_rate: Weight = 0.5
+    encoder_rate: Weight = 0.3
     """The encoder's learning rate, as a share of the decoder's."""
     batch_size: Annotated[int, Field(ge=2)] = 8
     """Crops a step, in each process."""

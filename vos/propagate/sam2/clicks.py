@@ -11,7 +11,7 @@ from vos.core.types import Frame
 from vos.nn.device import Compute
 from vos.propagate.sam2.decoder import BOTTOM_RIGHT, FOREGROUND, TOP_LEFT, decode, to_pixels
 from vos.propagate.sam2.encoder import GRID, encode
-from vos.propagate.sam2.windows import Window, cell_for, side, whole_frame
+from vos.propagate.sam2.windows import Window, cell_for, is_cut_off, side, whole_frame
 from vos.vision.outline import Box, Pixels, Point
 
 _BACKGROUND = 0
@@ -47,20 +47,9 @@ class EncodedView:
             window = self.view.around(extent, margin, side(extent) / 2)
             (found,) = decode(self._model, self._features, [window], points=prompts[None], ambiguous=len(points) == 1)
             logits = found.logits[found.quality.argmax()]
-            if not self._is_cut_off(logits > 0, window):
+            if not is_cut_off(logits > 0, window, self.view):
                 break
             margin *= 2
         mask = np.zeros(self._size, bool)
         mask[window.pixels] = to_pixels(logits, window, self._size) > 0
         return mask
-
-    def _is_cut_off(self, found: Pixels, window: Window) -> bool:
-        """Whether the object reaches a side of the window beyond which the view goes on."""
-        view = self.view
-        sides = (
-            (found[0], window.top > view.top),
-            (found[:, 0], window.left > view.left),
-            (found[-1], window.top + window.height < view.top + view.height),
-            (found[:, -1], window.left + window.width < view.left + view.width),
-        )
-        return any(goes_on and edge.any() for edge, goes_on in sides)

@@ -66,6 +66,17 @@ class Window(NamedTuple):
         return Window(top, left, int(sides[1]), int(sides[0]), self.cell)
 
 
+def is_cut_off(found: NDArray[np.bool_], window: Window, view: Window) -> bool:
+    """Whether an object found in a window reaches a side of it beyond which the view goes on."""
+    sides = (
+        (found[0], window.top > view.top),
+        (found[:, 0], window.left > view.left),
+        (found[-1], window.top + window.height < view.top + view.height),
+        (found[:, -1], window.left + window.width < view.left + view.width),
+    )
+    return any(goes_on and edge.any() for edge, goes_on in sides)
+
+
 def side(box: Box) -> float:
     """The longer one."""
     return float((box[2:] - box[:2]).max())

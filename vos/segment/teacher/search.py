@@ -21,12 +21,12 @@ Outline = Callable[[NDArray[np.float64]], Iterable[tuple[Patch, float]]]
 ROUNDS = 3
 WORTH_OUTLINING, MOST_PROMPTS = 0.25, 60
 """The least likeness at which a place is outlined, and how many a view and round."""
-CLEAR, SURE, DOUBTFUL = 0.6, 0.45, 0.3
+CLEAR, SURE, DOUBTFUL = 0.6, 0.5, 0.35
 """Scores, where a typical fruit has 1: it teaches the teacher, it is taken for fruit, and it is left unknown."""
 EXAMPLES_SHARE = 0.2
 """What the user's examples keep of the fruit's mean, so that it cannot drift away from them."""
 MOST_OVERLAP = 0.4
-SMALL = 0.8
+SMALL = 0.7
 """Outlines narrower than this share of the typical width lose score in proportion."""
 
 
@@ -61,6 +61,8 @@ class Search:
         points = [self._cells(number, *view.background.astype(int).T[::-1]) for number, view in enumerate(views)]
         self.likeness = Likeness(features, np.concatenate(points))
         self.tried = np.zeros(len(features), bool)
+        self.width = min(example.width for example in self.examples)
+        """A typical fruit's, as far as is known."""
         self.candidates: list[Find] = []
         self.finds = list(self.examples)
         """Those that do not overlap, the examples first and then by falling score."""
@@ -117,7 +119,7 @@ class Search:
     def _rank(self, scores: NDArray[np.float32]) -> None:
         """Score every candidate, and keep the best of those that overlap."""
         for find in self.examples + self.candidates:
-            find.score = float(scores[find.cells] @ find.shares) * find.shape
+            find.score = float(scores[find.cells] @ find.shares) * find.shape * min(1, find.width / self.width / SMALL)
         covered = [np.zeros(view.examples.shape, bool) for view in self.views]
         self.finds = []
         for find in self.examples + sorted(self.candidates, key=lambda find: -find.score):
@@ -128,9 +130,9 @@ class Search:
         ranked = sorted(self.finds, key=lambda find: -find.score)
         best = np.mean([find.score for find in ranked[: 2 * len(self.examples)]])
         typical = [find for find in ranked if find.score >= best / 2] or ranked[:1]
-        unit, width = max(np.mean([f.score for f in typical]), 1e-3), np.median([f.width for f in typical])
+        unit, self.width = max(np.mean([f.score for f in typical]), 1e-3), float(np.median([f.width for f in typical]))
         for find in self.finds:
-            find.score *= float(min(1, find.width / width / SMALL) / unit)
+            find.score /= float(unit)
 
     def _find(self, number: int, patch: Patch, quality: float, example: int = 0) -> Find:
         rows, columns = np.nonzero(patch.pixels)
