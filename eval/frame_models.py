@@ -46,7 +46,7 @@ ABLATION = {
 
 @app.command
 def networks(data: Path, *, out: Path, steps: int | None = None, rows: tuple[str, ...] = (), on: str = "test") -> None:
-    """The default network and the citrus paper's four, from masks. `--rows` picks some; `--on` is the split to score."""
+    """Our network and the citrus paper's four, from masks. `--rows` picks some; `--on` is the split to score."""
     compare(NETWORKS, data, out, steps, rows, on)
 
 

@@ -72,6 +72,16 @@ def test_triple_s_learns_outlines_from_a_table_of_points(photos, tmp_path):
     assert score.count_mae <= 1
 
 
+def test_boxes_teach_extent_and_classes(boxed_photos, draw_two_kinds, tmp_path):
+    model = vos.FrameModel(train(boxed_photos, tmp_path, holdout=0).folder)
+    assert (model.description.labels, model.classes) == ("masks", ("orange", "plum"))
+    assert unseen_score(tmp_path).iou > 0.7
+    frame, mask, names = draw_two_kinds(3)
+    found = model.maps(frame).detections(least=0.5)
+    assert list(found.classes) == [names[np.bincount(mask[found.mask == k + 1]).argmax()] for k in range(len(found))]
+    assert set(found.classes) == {"orange", "plum"}
+
+
 def test_points_from_masks_give_the_very_run_that_the_points_alone_give(photos, tmp_path):
     values = {"steps": 6, "count_weight": 0.1}
     alone = train(write_points(photos, tmp_path / "points"), tmp_path / "alone", **values)
@@ -86,7 +96,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(photos, tmp_path):
         if done == 5:
             raise KeyboardInterrupt
 
-    values = {"steps": 8, "labels": "points", "holdout": 0, "watershed": "prediction"}
+    values = {"steps": 8, "labels": "points", "holdout": 0, "watershed": "prediction", "width": 16}
     train(photos, tmp_path / "whole", **values)
     with pytest.raises(KeyboardInterrupt):
         train(photos, tmp_path / "cut", progress=stop, **values)
@@ -100,6 +110,7 @@ def test_videos_are_held_out_whole(tmp_path):
     assert (len(training), len(held)) == (6, 3)
     assert not {image.group for image in training} & {image.group for image in held}
     assert hold_out(held, 0.5) == (held, [])
+    assert hold_out(training + held, None)[1] == []
 
 
 def test_a_validation_set_spares_every_training_picture(photos, tmp_path):

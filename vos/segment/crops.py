@@ -21,8 +21,8 @@ CACHED_PIXELS = 200_000_000
 """About 1 GB."""
 ON_FRUIT, WITH_FRUIT, WITH_LEAVES, BLURRED, COMPRESSED = 0.75, 0.4, 0.25, 0.15, 0.1
 """The shares of the crops that are so."""
-ZOOM_SPREAD, MOST_ZOOM = 0.25, 0.7
-"""As natural logarithms: most crops are within 1.3 times of the picture's scale, and all within 2."""
+ZOOM_SPREAD, FAR_ZOOMED, MOST_ZOOM = 0.22, 0.12, 3.2
+"""Most crops are near the picture's scale. A few are at any, so that the network can tell when it must look again."""
 
 
 class Crops:
@@ -95,7 +95,8 @@ class Crops:
 
     def _turn(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """A random (2, 2) zoom, rotation and mirroring."""
-        zoom = float(np.exp(np.clip(rng.normal(0, ZOOM_SPREAD), -MOST_ZOOM, MOST_ZOOM)))
+        is_far = rng.random() < FAR_ZOOMED
+        zoom = MOST_ZOOM ** rng.uniform(-0.8, 1) if is_far else float(np.exp(rng.normal(0, ZOOM_SPREAD)))
         angle = rng.uniform(-15, 15) + 90 * int(rng.integers(4))
         if not self.settings.augment:
             zoom, angle = 1, 180.0 * int(rng.integers(2))

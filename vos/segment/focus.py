@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 
+from vos.core.types import Frame
 from vos.segment.instances import FruitMaps
+from vos.segment.network import CELL
 
 SMALLEST, LARGEST = 0.64, 1.3
 """Fruit that seem within these factors of their usual size are left alone. Enlarging is slow, and blurs."""
@@ -15,7 +17,10 @@ LEAST_STEPS, MOST_STEPS = -3, 5
 MOST_PIXELS = 16_000_000
 """No picture is enlarged beyond this."""
 LOOKS = 2
+GLANCE, PLAINLY_LARGE = 640, 1.45
+"""The side of a glance in the network's pixels, and the factor of the usual size from which it is believed."""
 FAINT, FEWEST_FRUIT = 0.15, 1.5
+"""Lower centres say nothing about size, and nor do fewer fruit."""
 
 
 def seen_size(maps: FruitMaps) -> float | None:
@@ -30,21 +35,39 @@ def seen_size(maps: FruitMaps) -> float | None:
     return math.exp(float(weights @ widths / weights.sum())) if fruit >= FEWEST_FRUIT else None
 
 
-def refocus(first: FruitMaps, usual: float, least: float, look: Callable[[float], FruitMaps]) -> FruitMaps:
-    """`first`, or a better `look` at the frame with another fruit size.
+def middle(frame: Frame, scale: float) -> Frame | None:
+    """The part of a large frame that is worth a glance before the whole, which the network would see at `scale`."""
+    (height, width), side = frame.shape[:2], round(GLANCE / scale)
+    if height * width < 3 * side**2:
+        return None
+    top, left = max(height - side, 0) // 2, max(width - side, 0) // 2
+    return frame[top : top + side, left : left + side]
 
-    `usual` and `least` are the median and the smallest `seen_size` of the training pictures.
+
+def refocus(
+    look: Callable[[float], FruitMaps], fruit_size: float, usual: float, least: float, glance: FruitMaps | None = None
+) -> FruitMaps:
+    """The best `look` at a frame, which takes the fruit size to assume.
+
+    `usual` and `least` are the median and the smallest `seen_size` of the training pictures. A `glance` at a part
+    that plainly shows large fruit spares the dearest look, that at the whole frame unscaled.
     """
-    maps, steps, smallest = first, 0, min(SMALLEST * usual, 0.9 * least)
+
+    def correction(seen: float) -> int:
+        return round(GAIN * math.log(seen / usual, STEP))
+
+    hint = glance and seen_size(glance)
+    steps = correction(hint) if hint and hint > PLAINLY_LARGE * usual else 0
+    maps = look(fruit_size * STEP**steps)
+    seen = seen_size(maps)
     for _ in range(LOOKS):
-        seen = seen_size(maps)
-        if seen is None or maps.centres is None or smallest < seen < LARGEST * usual:
+        if seen is None or maps.centres is None or min(SMALLEST * usual, 0.9 * least) < seen < LARGEST * usual:
             break
-        wanted = min(max(steps + round(GAIN * math.log(seen / usual, STEP)), LEAST_STEPS), MOST_STEPS)
-        if wanted == steps or (wanted < steps and 4 * maps.centres.size * STEP ** (2 * (steps - wanted)) > MOST_PIXELS):
+        wanted = min(max(steps + correction(seen), LEAST_STEPS), MOST_STEPS)
+        pixels = CELL**2 * maps.centres.size * STEP ** (2 * (steps - wanted))
+        if wanted == steps or (wanted < steps and pixels > MOST_PIXELS):
             break
-        again = look(first.fruit_size * STEP**wanted)
-        if seen_size(again) is None:
-            break
-        maps, steps = again, wanted
+        again = look(fruit_size * STEP**wanted)
+        if (seen := seen_size(again)) is not None:
+            maps, steps = again, wanted
     return maps

@@ -16,7 +16,7 @@ from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
-from vos.segment.focus import refocus
+from vos.segment.focus import middle, refocus
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
@@ -93,12 +93,13 @@ class FrameModel:
         """
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
-        look = partial(predict, self.network, self.description, self.compute, frame, exported=self._exported)
-        usual = self.description.usual_size
-        maps = look(self.fruit_size, flips=flips and usual is None, turn=turn)
-        if usual is None:
-            return maps
-        maps = refocus(maps, usual, self.description.least_size or usual, partial(look, turn=turn))
+        about, run = self.description, partial(predict, self.network, self.description, self.compute)
+        look = partial(run, frame, turn=turn, exported=self._exported)
+        if about.usual_size is None:
+            return look(self.fruit_size, flips=flips)
+        glance = None if flips else middle(frame, about.working_size / self.fruit_size)
+        first = None if glance is None else run(glance, self.fruit_size, exported=self._exported)
+        maps = refocus(look, self.fruit_size, about.usual_size, about.least_size or about.usual_size, first)
         return look(maps.fruit_size, flips=True) if flips else maps
 
 

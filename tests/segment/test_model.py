@@ -1,0 +1,60 @@
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import vos
+from vos.io.images import write_image
+from vos.io.video import write_video
+
+
+@pytest.fixture(scope="module")
+def model():
+    return vos.FrameModel(Path(__file__).parents[1] / "fixtures" / "segmenter-with-classes")
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("zoom", [0.5, 1, 2, 3])
+def test_each_fruit_is_found_once_at_other_sizes(model, draw_two_kinds, zoom):
+    frame, mask, names = draw_two_kinds(4)
+    how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    maps = model.maps(cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=how))
+    found = maps.detections(least=0.5)
+    x, y = ((found.boxes[:, :2] + found.boxes[:, 2:]) / 2 / zoom).astype(int).T
+    assert dict(zip(mask[y, x].tolist(), found.classes, strict=True)) == names and len(found) == len(names)
+    assert maps.fruit_size == pytest.approx(zoom * model.fruit_size, rel=0.45 * (zoom != 1))
+
+
+def test_a_large_frame_of_large_fruit_is_never_run_whole_at_full_size(model, draw_two_kinds, monkeypatch):
+    frame = np.tile(cv2.resize(draw_two_kinds(4)[0], None, fx=3, fy=3), (2, 2, 1))
+    run_tiled, sizes = vos.segment.model.run_tiled, []
+    monkeypatch.setattr(
+        "vos.segment.model.run_tiled", lambda *args, **kw: sizes.append(args[1].size) or run_tiled(*args, **kw)
+    )
+    assert (model.detect(frame).scores >= 0.5).sum() == 24
+    assert sum(sizes) < 0.75 * frame.size
+
+
+def test_tables_count_classes_side_by_side_on_the_chosen_frames(model, draw_two_kinds, tmp_path):
+    write_video(tmp_path / "row.mp4", [draw_two_kinds(4)[0]] * 7, fps=5)
+    (result,) = vos.segment_to(tmp_path / "row.mp4", tmp_path / "out", model=model, start=2, every=2, overlay=False)
+    assert result.by_class == {"orange": 9, "plum": 9}
+    counts = [(row["frame"], row["count"], row["count_plum"]) for row in rows(result.table)]
+    assert counts == [(frame, "6", "3") for frame in "246"]
+    last = rows(tmp_path / "out" / "row.objects.csv")[-1]
+    assert (last["frame"], last["seconds"]) == ("6", "1.2") and last["class"] in model.classes
+    with pytest.raises(vos.VosError, match="--overwrite"):
+        vos.segment_to(tmp_path / "row.mp4", tmp_path / "out", model=model, start=2, overlay=False)
+
+
+def test_photos_have_no_range_of_frames(model, draw_two_kinds, tmp_path):
+    for name in "ash", "oak":
+        write_image(tmp_path / "photos" / f"{name}.jpg", draw_two_kinds(4)[0])
+    with pytest.raises(vos.VosError, match="Leave out --start"):
+        vos.segment_to(tmp_path / "photos", tmp_path / "out", model=model, every=2)
