@@ -31,6 +31,11 @@ def test_each_fruit_is_found_once_at_other_sizes(model, draw_two_kinds, zoom):
     assert maps.fruit_size == pytest.approx(zoom * model.fruit_size, rel=0.45 * (zoom != 1))
 
 
+def test_a_start_that_no_longer_fits_is_left(model, draw_two_kinds):
+    for factor in 2, 5.6:
+        assert model.maps(draw_two_kinds(4)[0], start=factor * model.fruit_size).instances().max() == 6
+
+
 def test_a_large_frame_of_large_fruit_is_never_run_whole_at_full_size(model, draw_two_kinds, monkeypatch):
     frame = np.tile(cv2.resize(draw_two_kinds(4)[0], None, fx=3, fy=3), (2, 2, 1))
     run_tiled, sizes = vos.segment.model.run_tiled, []

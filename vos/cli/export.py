@@ -47,11 +47,9 @@ def command(
         Replace an earlier export, unless you have edited it.
     """
     if format == "onnx":
-        from vos.io.atomic import protect
         from vos.segment.onnx import export_onnx
 
-        with protect(out):
-            say(f"Wrote {export_onnx(results, out, overwrite=overwrite, fruit_size=fruit_size)}")
+        say(f"Wrote {export_onnx(results, out, overwrite=overwrite, fruit_size=fruit_size)}")
         return
     with show_progress() as progress:
         files = vos.export_results(

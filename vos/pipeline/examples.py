@@ -75,6 +75,7 @@ def learn_from_examples(
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
+@takes_paths
 def read_doubts(run: PathArg) -> list[str]:
     """Why a model learnt from examples may be wrong, as sentences. Empty if it is sure, or was trained otherwise."""
     path = Path(run) / ACCOUNT

@@ -44,26 +44,28 @@ def middle(frame: Frame, scale: float) -> Frame | None:
     return frame[top : top + side, left : left + side]
 
 
+def size_at_a_glance(part: FruitMaps, usual: float) -> float:
+    """The fruit size to start from: another than the model's only if a part of the frame plainly shows large fruit."""
+    seen = seen_size(part)
+    return part.fruit_size * ((seen / usual) ** GAIN if seen and seen > PLAINLY_LARGE * usual else 1)
+
+
 def refocus(
-    look: Callable[[float], FruitMaps], fruit_size: float, usual: float, least: float, glance: FruitMaps | None = None
+    look: Callable[[float], FruitMaps], fruit_size: float, start: float, usual: float, least: float
 ) -> FruitMaps:
-    """The best `look` at a frame, which takes the fruit size to assume.
+    """The best `look` at a frame, which takes the fruit size to assume: first `start`, or else the model's own.
 
-    `usual` and `least` are the median and the smallest `seen_size` of the training pictures. A `glance` at a part
-    that plainly shows large fruit spares the dearest look, that at the whole frame unscaled.
+    `usual` and `least` are the median and the smallest `seen_size` of the training pictures.
     """
-
-    def correction(seen: float) -> int:
-        return round(GAIN * math.log(seen / usual, STEP))
-
-    hint = glance and seen_size(glance)
-    steps = correction(hint) if hint and hint > PLAINLY_LARGE * usual else 0
+    steps = _rung(math.log(start / fruit_size, STEP))
     maps = look(fruit_size * STEP**steps)
-    seen = seen_size(maps)
+    if (seen := seen_size(maps)) is None and steps:
+        maps, steps = look(fruit_size), 0
+        seen = seen_size(maps)
     for _ in range(LOOKS):
         if seen is None or maps.centres is None or min(SMALLEST * usual, 0.9 * least) < seen < LARGEST * usual:
             break
-        wanted = min(max(steps + correction(seen), LEAST_STEPS), MOST_STEPS)
+        wanted = _rung(steps + GAIN * math.log(seen / usual, STEP))
         pixels = CELL**2 * maps.centres.size * STEP ** (2 * (steps - wanted))
         if wanted == steps or (wanted < steps and pixels > MOST_PIXELS):
             break
@@ -71,3 +73,7 @@ def refocus(
         if (seen := seen_size(again)) is not None:
             maps, steps = again, wanted
     return maps
+
+
+def _rung(steps: float) -> int:
+    return min(max(round(steps), LEAST_STEPS), MOST_STEPS)

@@ -16,7 +16,7 @@ from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
-from vos.segment.focus import middle, refocus
+from vos.segment.focus import middle, refocus, size_at_a_glance
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
@@ -39,9 +39,9 @@ class Description(BaseModel):
     has_centres: bool
     threshold: float = THRESHOLD
     """The height of the centre peaks that gave the truest counts."""
-    usual_size: float | None = Field(None, gt=0, le=1000)
+    usual_size: float | None = Field(default=None, gt=0, le=1000)
     """`focus.seen_size` of a typical training picture. Without it, frames are never zoomed."""
-    least_size: float | None = Field(None, gt=0, le=1000)
+    least_size: float | None = Field(default=None, gt=0, le=1000)
     """That of the training picture with the smallest fruit."""
     trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
     """Perceptual signatures of the pictures that gradients came from: all, or an even sample of a large set."""
@@ -85,11 +85,13 @@ class FrameModel:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
         return is_among(frame, self.description.trained_on)
 
-    def maps(self, frame: Frame, *, flips: bool = False, turn: int = 0) -> FruitMaps:
+    def maps(self, frame: Frame, *, flips: bool = False, turn: int = 0, start: float | None = None) -> FruitMaps:
         """One pass of the network, from which both `.probability` and `.instances()` come.
 
         `flips` averages four passes over mirrored copies instead, which is a little more accurate. Otherwise
         `turn` picks one of the four, so that a video can have the same average over time at no cost.
+        Fruit far from the training size take a second look. In a video, spare that with the last maps' `fruit_size` as
+        `start`.
         """
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
@@ -97,9 +99,10 @@ class FrameModel:
         look = partial(run, frame, turn=turn, exported=self._exported)
         if about.usual_size is None:
             return look(self.fruit_size, flips=flips)
-        glance = None if flips else middle(frame, about.working_size / self.fruit_size)
-        first = None if glance is None else run(glance, self.fruit_size, exported=self._exported)
-        maps = refocus(look, self.fruit_size, about.usual_size, about.least_size or about.usual_size, first)
+        if start is None and not flips and (part := middle(frame, about.working_size / self.fruit_size)) is not None:
+            start = size_at_a_glance(run(part, self.fruit_size, exported=self._exported), about.usual_size)
+        sizes = about.usual_size, about.least_size or about.usual_size
+        maps = refocus(look, self.fruit_size, start or self.fruit_size, *sizes)
         return look(maps.fruit_size, flips=True) if flips else maps
 
 

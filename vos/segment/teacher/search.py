@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -130,9 +131,9 @@ class Search:
         ranked = sorted(self.finds, key=lambda find: -find.score)
         best = np.mean([find.score for find in ranked[: 2 * len(self.examples)]])
         typical = [find for find in ranked if find.score >= best / 2] or ranked[:1]
-        unit, self.width = max(np.mean([f.score for f in typical]), 1e-3), float(np.median([f.width for f in typical]))
+        unit, self.width = max(fmean(f.score for f in typical), 1e-3), float(np.median([f.width for f in typical]))
         for find in self.finds:
-            find.score /= float(unit)
+            find.score /= unit
 
     def _find(self, number: int, patch: Patch, quality: float, example: int = 0) -> Find:
         rows, columns = np.nonzero(patch.pixels)
