@@ -19,7 +19,7 @@ from vos.training import Batch
 
 CACHED_PIXELS = 200_000_000
 """About 1 GB."""
-ON_FRUIT, WITH_FRUIT, WITH_LEAVES, BLURRED, COMPRESSED = 0.75, 0.4, 0.25, 0.15, 0.1
+ON_FRUIT, WITH_FRUIT, WITH_LEAVES, BLURRED, COMPRESSED = 0.7, 0.4, 0.35, 0.2, 0.08
 """The shares of the crops that are so."""
 ZOOM_SPREAD, FAR_ZOOMED, MOST_ZOOM = 0.22, 0.12, 3.2
 """Most crops are near the picture's scale. A few are at any, so that the network can tell when it must look again."""
@@ -61,7 +61,9 @@ class Crops:
                 classes = np.append(classes, self._add_fruit(rng, frame, ids, donor, len(classes)))
             points[before != ids[::CELL, ::CELL]] = 0
             if rng.random() < WITH_LEAVES:
-                foliage, its_ids = _cut(example, self._view(rng, example, on_fruit=True), side)
+                # Leaves in front are nearer, so their texture is coarser.
+                nearer = self._view(rng, example, on_fruit=False) * rng.uniform(1, 3)
+                foliage, its_ids = _cut(example, nearer, side)
                 usable = 1 - cv2.dilate((its_ids > 0).view(np.uint8), np.ones((7, 7), np.uint8))
                 points[paste_leaves(rng, frame, ids, foliage, usable, self.size)[::CELL, ::CELL] > 0] = 0
             frame = vary_exposure(rng, frame)

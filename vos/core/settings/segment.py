@@ -39,7 +39,7 @@ class TrainSettings(TrainingSettings):
     width: Annotated[int, Field(ge=4, le=512)] = 32
     """The channels of the decoder's narrowest layer."""
 
-    steps: Count = 3000
+    steps: Count = 4000
     """How many batches to learn from. The default is 2000 from points and 1400 from examples, which teach less."""
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
     probes: Count = 4
