@@ -19,7 +19,7 @@ WIDE, NARROW = 0.7, 0.18
 """How far from a guess the first and the second search reach, as a share of the guessed shift."""
 PULL = 0.15
 """The correlation that a place gives up for lying at the edge of a search."""
-CHANCE = 0.6
+CHANCE = 0.5
 """The correlation that an unrelated place reaches."""
 AGREEMENT = 0.25
 """The correlation that a place gains for moving as the neighbouring objects do."""
