@@ -28,6 +28,8 @@ FEW = 8
 """More objects than this are a crowd of look-alikes, and none is taken to move far by itself."""
 FAST = 0.5
 """Templates check the flow where objects typically move by more than this share of their size in a frame."""
+EXACT = 0.75
+"""The correlation above which a template leaves no doubt of the place."""
 QUORUM = 3
 """With this many found by their templates, the other objects move with them and not with the flow."""
 SAME_SCENE = 0.15
@@ -147,7 +149,7 @@ class MotionModel:
                 sure = scores > CHANCE
                 if sure.sum() >= QUORUM:
                     shifts = shift_near(centres, centres[shown], found, scores, mask.shape)
-                shifts[shown[sure]], errors[shown[sure]] = found[sure], 0
+                shifts[shown[sure]], errors[shown[scores > EXACT]] = found[sure], 0
             self._last_shift = np.median(shifts[shown], axis=0).tolist()
         speeds = np.array([track.speed for track in tracks.values()]) * np.where(areas > 0, SPEED_DECAY, 1)
         speeds = np.maximum(speeds, np.linalg.norm(shifts - scene, axis=1) * (areas > 0)) * (len(tracks) <= FEW)
