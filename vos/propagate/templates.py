@@ -22,7 +22,7 @@ PULL = 0.15
 CHANCE = 0.5
 """The correlation that an unrelated place reaches."""
 AGREEMENT = 0.25
-"""The correlation that a place gains for moving as the neighbouring objects do."""
+"""The correlation that a place gains for moving as the neighbours do; more, the further off its rival lies."""
 NEIGHBOURHOOD = 0.2
 """In the frame's longer sides."""
 
@@ -43,7 +43,8 @@ def match_templates(
     alone = tries[tries[..., 2].argmax(0), np.arange(len(centres))]
     common = shift_near(centres, centres, alone[:, :2], alone[:, 2], before.shape)
     together = search(common, NARROW)
-    best = np.where(together[:, 2:] + AGREEMENT > alone[:, 2:], together, alone)
+    apart = np.linalg.norm(alone[:, :2] - common, axis=1) / (NARROW * np.linalg.norm(common, axis=1) + sizes)
+    best = np.where((together[:, 2] + AGREEMENT * apart.clip(1) > alone[:, 2])[:, None], together, alone)
     return best[:, :2], best[:, 2]
 
 
