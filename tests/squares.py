@@ -45,7 +45,7 @@ def snapshot(folder):
 class SquareTracker:
     """A bright blob keeps the id that it overlaps. Confidence falls with every step, so a wrong resume shows."""
 
-    def __init__(self, settings=None):
+    def __init__(self, settings=None, network=None):
         self.steps = 0
         self.reset()
 

@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -29,6 +30,11 @@ def test_commands_parse_and_links_lead_somewhere(page):
         build_app(words[:1]).parse_args(words, exit_on_error=False)
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_python_reference_is_what_the_docstrings_say():
+    made = runpy.run_path(str(ROOT / "scripts" / "python_reference.py"))["page"]()
+    assert (ROOT / "docs" / "python.md").read_text(encoding="utf-8") == made, "run scripts/python_reference.py"
 
 
 def test_the_quick_examples_run(tmp_path, monkeypatch):

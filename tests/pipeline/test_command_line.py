@@ -43,7 +43,7 @@ def test_a_full_gpu_is_one_line(capsys, monkeypatch):
     ("line", "message"),
     [
         ("train photos --out run --learning-rate -1", "--learning-rate -1 is not valid. Input should be greater"),
-        ("run row.mp4 --out counted", "no --segmenter was given. See `vos run --help`."),
+        ("run row.mp4 --segmenter apples", "no --out was given. See `vos run --help`."),
         ("frames IMG 0042.MOV --out photos", "0042.MOV was not expected. Put its flag before it, or quotes"),
         ("trian photos", 'Did you mean "train"?'),
     ],

@@ -19,13 +19,13 @@ from tests.squares import SquareTracker, snapshot, truth, write_frames
 from vos.cli import main
 from vos.io.masks import write_mask
 from vos.io.synthetic import write_orchard
-from vos.pipeline import job, propagation, tracking
+from vos.pipeline import propagation, tracking
 
 ROOT = Path(__file__).parents[2]
 FAULTS = [("SIGKILL", -9, ""), ("SIGINT", 130, "Run the same command again"), ("full", 1, "free space")]
 WRITERS = {
-    "objects.csv": (job, "write_table"),
-    "overlay.mp4": (job, "write_overlay"),
+    "objects.csv": (propagation, "write_table"),
+    "overlay.mp4": (propagation, "write_overlay"),
     "checkpoint.pt": (tracking, "_save"),
 }
 

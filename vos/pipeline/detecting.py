@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def learn_from_prompts(
     """Train a frame model on the video from the settings' clicks and boxes, unless that is done. Returns its folder."""
     video, run = source.open()[0], out / f"{source.name}.model"
     marks = [Mark(place, frame) for frame, place in place_prompts(settings, settings.select(video)).prompts()]
-    shared = settings.model_dump(include={"device", "precision"}) | {"outliner": settings.prompt_model}
+    shared: dict[str, Any] = settings.model_dump(include={"device", "precision"}) | {"outliner": settings.prompt_model}
     learn_from_examples(video.path, run, examples=marks, overwrite=overwrite, progress=progress, **shared)
     return run
 

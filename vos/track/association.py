@@ -17,10 +17,16 @@ NEW_TRACK = 7.0
 """The cost above which a detection is more likely another fruit."""
 SAME = 3.0
 """The cost below which there is little doubt."""
-LOOKS = 6.0
-"""What the same template is worth."""
+LOOKS, UNRELATED = 6.0, 0.3
+"""What a correlation of templates is worth, above that of unrelated fruit."""
+RESHAPE, GROW = 0.5, 1.5
+"""The costs of a box's sides changing by a factor of e, and of its outgrowing the whole fruit by that."""
+SLACK = 0.35
+"""A leaf that covers or uncovers part of a fruit moves its centre by this share of the change in size."""
+SLIVER = 0.8
+"""A track of slivers is still that of a whole fruit, of at least this share of the usual width."""
 NEIGHBOURS = 5
-FLOOR, GROW, SHRINK, CONTAIN, ALIKE = 0.8, 1.5, 0.5, 0.7, 0.3
+"""How many sure neighbours say how a fruit moved."""
 
 
 def associate(estimates: Estimates, boxes: Boxes, templates: NDArray[np.float32]) -> dict[int, int]:
@@ -31,7 +37,7 @@ def associate(estimates: Estimates, boxes: Boxes, templates: NDArray[np.float32]
     """
     if not len(estimates) or not len(boxes):
         return {}
-    looks = LOOKS * (estimates["template"].astype(np.float32) @ templates.T - ALIKE).clip(0)
+    looks = LOOKS * (estimates["template"].astype(np.float32) @ templates.T - UNRELATED).clip(0)
     cost = place_costs(estimates, boxes) - looks
     rows, columns = _assign(cost, SAME)
     if follow_neighbours(estimates, rows, boxes[columns]):
@@ -56,15 +62,13 @@ def place_costs(estimates: Estimates, boxes: Boxes) -> Costs:
     """The cost of each detection's place and size, given each track."""
     expected, width, variance = (estimates[name][:, None] for name in ("box", "width", "variance"))
     found, known = sides(boxes).clip(1), sides(expected).clip(1)
-    # A leaf that covers or uncovers part of a fruit moves its centre by up to half the change in size.
-    gap = (np.abs(centres(boxes) - centres(expected)) - CONTAIN * np.abs(found - known) / 2).clip(0)
-    # A track of slivers is still that of a whole fruit.
-    whole = np.maximum(width, FLOOR * np.median(width))
+    gap = (np.abs(centres(boxes) - centres(expected)) - SLACK * np.abs(found - known)).clip(0)
+    whole = np.maximum(width, SLIVER * np.median(width))
     jitter = (JITTER * np.maximum(whole, found.max(1))) ** 2
     variance = np.minimum(variance, whole**2) + jitter
     place = 3 * np.log1p(np.vecdot(gap, gap) / (4 * variance)) + np.log(variance / jitter)  # Student's t.
     reshaping = np.abs(np.log(found) - np.log(known)).sum(2) / 2
-    return np.asarray(place + SHRINK * reshaping + GROW * np.log(found.max(1) / whole).clip(0))
+    return np.asarray(place + RESHAPE * reshaping + GROW * np.log(found.max(1) / whole).clip(0))
 
 
 def _assign(cost: Costs, limit: float) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

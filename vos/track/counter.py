@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vos.core.errors import VosError
+from vos.core.protocols import Detector
 from vos.core.settings.fuse import CountSettings
 from vos.core.types import Detections, Frame, PathArg
 from vos.io.images import as_frame
@@ -45,8 +46,9 @@ class Counter:
             from vos.segment.model import FrameModel  # Other detectors need no torch.
 
             detector = FrameModel(detector)
-        is_own = hasattr(detector, "was_trained_on")
-        self._detect: Callable[[Frame], Any] | None = detector.detect if is_own else detector  # type: ignore[union-attr]
+        given: Any = detector
+        is_own = hasattr(given, "was_trained_on")
+        self._detect: Detector | None = given.detect if is_own else given
         if not (self._detect is None or callable(self._detect)):
             remedy = "Give a frame model's run folder, or a function from a frame to detections."
             raise VosError(f"a {type(detector).__name__} is not a detector", remedy)

@@ -85,7 +85,7 @@ def scan(path: Path) -> FileIndex:
         for number in flagged:  # Where MPEG-TS files were joined, the packet just before the new keyframe is flagged.
             if kind != "mpegts" or not any(row.key for row in table[number + 1 : number + 3]):
                 raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
-        if kind == "mpegts" and container.streams.video[1:] and (table[-1].offset or 0) < 0.9 * container.size:
+        if kind == "mpegts" and container.streams.video[1:] and (table[-1].offset or 0) < 0.9 * (container.size or 0):
             raise VosError("was joined from videos of different kinds", "Give each part on its own.", path=path)
         ordered = kind in ("mov", "matroska") or (kind == "avi" and codec == "mjpeg")
         numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
