@@ -19,6 +19,7 @@ from vos.core.types import Frame, PathArg, Progress, no_progress
 from vos.io.digest import digest_files, digest_model
 from vos.io.images import write_image
 from vos.io.labels import ImageLabels
+from vos.io.labels.names import is_frame_name
 from vos.io.labels.prompts import Marks
 from vos.io.output import write_versioned
 from vos.nn.device import Compute
@@ -35,6 +36,8 @@ from vos.segment.teacher.views import View, choose_scale, choose_views
 from vos.training import Summary, Task, fit
 
 ACCOUNT, PICTURE = "examples.json", "examples.jpg"
+VIDEO_THRESHOLD = 0.4
+"""In a video the counter drops the finds that do not last, so fainter ones may count than in a photo."""
 
 
 @timed()
@@ -119,6 +122,8 @@ def _teach(
     search = Search(views, describe(frames(), settings.teacher, compute), [outliner.of(view.frame) for view in views])
     finds = search.run(partial(progress, "Finding more fruit"))
     material = replace(lesson.material(search, finds, scale, settings.fruit_size), signatures=signatures)
+    if all(picture.video.reader != "pillow" or is_frame_name(picture.name) for picture in placed):
+        material = replace(material, highest_threshold=VIDEO_THRESHOLD)
     task, sheet = build_task(material, settings, compute), lesson.picture(views, finds)
     account = {
         "examples": sum(len(np.unique(view.examples[view.examples > 0])) for view in marked),

@@ -28,6 +28,8 @@ class Material:
     fruit_size: float
     """A typical fruit's width before the pictures were scaled."""
     classes: Sequence[str] = ()
+    highest_threshold: float = 1
+    """A cap on the tuned height of the centres that count."""
     signatures: Sequence[str] = ()
     """Of the training pictures, or of an even sample."""
 
@@ -53,7 +55,7 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute) ->
     def calibrate() -> None:
         # A network overrates the pictures that it learnt from, unless all that the teacher doubted was left out.
         judges = validation.seen if material.labels == "examples" else validation.held_out
-        about.threshold = validation.best_threshold(judges)
+        about.threshold = min(validation.best_threshold(judges), material.highest_threshold)
         about.usual_size, about.least_size = validation.sizes()
 
     return Task(

@@ -15,7 +15,7 @@ from vos.segment.teacher.search import SURE, Find, Search
 from vos.segment.teacher.views import View
 from vos.vision.regions import measure_regions
 
-LEAST_CONTRAST = 2.5
+LEAST_CONTRAST = 4.5
 """How far an example must stand out from the pictures, in standard deviations, when only the others are known."""
 MOST_DOUBTFUL, MOST_COVER = 1.0, 0.4
 """Doubtful finds for each sure one, and the share of the pictures that is fruit, beyond which the user is told."""
