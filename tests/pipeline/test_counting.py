@@ -29,12 +29,9 @@ class RedIsFruit:
     def __init__(self, *_, **__):
         self.compute = Compute.choose("cpu")
 
-    def maps(self, frame, turn):
+    def maps(self, frame, turn=0, start=None):
         red = frame[..., 0].astype(int) - frame[..., 2] > 90
         return FruitMaps(probability=np.where(red, 0.98, 0.02).astype(np.float32), fruit_size=self.fruit_size)
-
-    def detect(self, frame):
-        return self.maps(frame, turn=0).detections()
 
     def was_trained_on(self, frame):
         return True

@@ -21,7 +21,7 @@ REFINER = str(Path(__file__).parents[1] / "fixtures" / "refiner-format-1")
 class Undecided:
     """A frame model with no opinion, so that a fused tracker has only its masks to go by."""
 
-    def maps(self, frame, turn):
+    def maps(self, frame, turn, start):
         return FruitMaps(probability=np.full(frame.shape[:2], 0.5, np.float32), fruit_size=16)
 
 

@@ -48,7 +48,8 @@ class Counter:
             detector = FrameModel(detector)
         given: Any = detector
         is_own = hasattr(given, "was_trained_on")
-        self._detect: Detector | None = given.detect if is_own else given
+        self._model = given
+        self._detect: Detector | None = self._look if is_own else given
         if not (self._detect is None or callable(self._detect)):
             remedy = "Give a frame model's run folder, or a function from a frame to detections."
             raise VosError(f"a {type(detector).__name__} is not a detector", remedy)
@@ -60,6 +61,7 @@ class Counter:
     def reset(self) -> None:
         """Forget the video."""
         self.tracker = BoxTracker(min_score=self._min_score, min_frames=self._min_frames)
+        self._fruit_size: float | None = None
         self._latest: dict[int, tuple[float, Outline | None]] = {}
 
     @property
@@ -101,12 +103,19 @@ class Counter:
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on with the same results, as plain Python values."""
         latest = {key: (score, o and (*o[:2], o.pixels.tolist())) for key, (score, o) in self._latest.items()}
-        return {"tracker": self.tracker.state_dict(), "latest": latest}
+        return {"tracker": self.tracker.state_dict(), "latest": latest, "fruit_size": self._fruit_size}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.tracker.load_state_dict(state["tracker"])
-        latest = state["latest"].items()
+        self._fruit_size, latest = state["fruit_size"], state["latest"].items()
         self._latest = {key: (score, o and Outline(o[0], o[1], np.array(o[2]))) for key, (score, o) in latest}
+
+    def _look(self, frame: Frame) -> Detections:
+        """Our own model starts from the last look's scale, which spares it a second look."""
+        maps = self._model.maps(frame, start=self._fruit_size)
+        self._fruit_size = maps.fruit_size
+        found: Detections = maps.detections()
+        return found
 
     def _tracks(self, height: int, width: int, *, carried: bool) -> Tracks:
         estimates = self.tracker.estimates

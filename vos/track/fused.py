@@ -63,6 +63,7 @@ class FusedTracker:
         self._history: History | None = None
         self._latest = Prediction(np.zeros((0, 0), np.uint8))
         self._fed: set[int] = set()
+        self._fruit_size: float | None = None
         self.evidence: Evidence | None = None
         """What the fuser was given for the latest frame."""
 
@@ -70,7 +71,8 @@ class FusedTracker:
         """`maps` are the frame model's, if the caller has them."""
         before, earlier, step = self._frame, self.tracker.picture, self.tracker.frame + 1
         self._frame, picture = frame.copy(), FrameFeatures.of(frame)
-        maps = maps or self._model.maps(frame, turn=step)
+        maps = maps or self._model.maps(frame, turn=step, start=self._fruit_size)
+        self._fruit_size = maps.fruit_size
         continues = self.tracker.predict(picture, self._times[step] if self._times else step / 30)
         if continues and before is not None and earlier is not None and self._history is not None:
             self._history = advance(self._history, Motion(picture, earlier), before, frame, maps.probability)
@@ -120,6 +122,7 @@ class FusedTracker:
             "arrays": [None if array is None else torch.tensor(array) for array in arrays],
             "confidence": dict(self._latest.confidence),
             "fed": sorted(self._fed),
+            "fruit_size": self._fruit_size,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -128,7 +131,7 @@ class FusedTracker:
         frame, history, mask = (None if array is None else array.numpy().copy() for array in state["arrays"])
         assert mask is not None
         self._frame, self._history, self._fed = frame, history, set(state["fed"])
-        self._latest = Prediction(mask, dict(state["confidence"]))
+        self._latest, self._fruit_size = Prediction(mask, dict(state["confidence"])), state["fruit_size"]
 
     def _name(self, frame: Frame, found: Detections, propagated: Mask) -> Mask:
         """The detections' pixels under lasting ids."""
