@@ -104,6 +104,18 @@ def test_a_stopped_run_resumes_to_the_same_weights(photos, tmp_path):
     same_weights(tmp_path / "whole", tmp_path / "cut")
 
 
+def test_a_stopped_run_of_the_first_release_goes_on_without_widths(photos, tmp_path, monkeypatch):
+    def stop(task, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("vos.pipeline.training._has_four_outputs", lambda run: True)
+        train(photos, tmp_path, steps=3, checkpoint_seconds=0, progress=stop)
+    train(photos, tmp_path, steps=3)
+    assert vos.FrameModel(tmp_path).maps(read_image(photos / "ash.jpg")).sizes is None
+
+
 def test_videos_are_held_out_whole(tmp_path):
     write_orchard(tmp_path, sequences=3, frames=3, size=(64, 96), fruit=3)
     training, held = hold_out(training_images(tmp_path), 0.15)

@@ -21,6 +21,8 @@ from vos.segment.holdout import hold_out
 from vos.segment.signatures import signature
 from vos.segment.task import Material, build_task
 from vos.training import Summary, Task, fit
+from vos.training.checkpoint import Checkpoint
+from vos.training.folder import CHECKPOINT
 
 Images = Sequence[LabelledImage]
 MOST_SIGNATURES = 200
@@ -79,10 +81,16 @@ def train(
             classes=list(examples.classes.values()),
             signatures=[signature(image.read()) for image in training[:: math.ceil(len(training) / MOST_SIGNATURES)]],
         )
-        return build_task(material, settings, compute)
+        return build_task(material, settings, compute, sizes=overwrite or not _has_four_outputs(Path(out)))
 
     inputs = {"data": _identity(images), "validation": _identity(given), "weights": digest_model(settings.encoder)}
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
+
+
+def _has_four_outputs(run: Path) -> bool:
+    """Whether a run of version 0.1 was stopped here, which goes on as it began."""
+    path = run / CHECKPOINT
+    return path.exists() and len(Checkpoint.read(path).weights.get("head.bias", ())) == 4
 
 
 def _from_points(images: Images, settings: TrainSettings) -> bool:

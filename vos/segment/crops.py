@@ -55,11 +55,9 @@ class Crops:
         points[_cells(example.background, warp, side)] = -1
         points[_cells(example.points, warp, side)] = 1
         if self.settings.augment:
-            before = ids[::CELL, ::CELL].copy()
             for _ in range(rng.integers(1, 4) if rng.random() < WITH_FRUIT else 0):
                 donor = self._choose(rng, first, with_fruit=True)
-                classes = np.append(classes, self._add_fruit(rng, frame, ids, donor, len(classes)))
-            points[before != ids[::CELL, ::CELL]] = 0
+                classes = np.append(classes, self._add_fruit(rng, frame, ids, points, donor, len(classes)))
             if rng.random() < WITH_LEAVES:
                 # Leaves in front are nearer, so their texture is coarser.
                 nearer = self._view(rng, example, on_fruit=False) * rng.uniform(1, 3)
@@ -81,7 +79,9 @@ class Crops:
         fruit = np.array([len(example.points) for example in examples]) + 1e-6
         return examples[rng.choice(len(examples), p=fruit / fruit.sum())]
 
-    def _add_fruit(self, rng: np.random.Generator, frame: Frame, ids: Mask, donor: Example, number: int) -> int:
+    def _add_fruit(
+        self, rng: np.random.Generator, frame: Frame, ids: Mask, points: Mask, donor: Example, number: int
+    ) -> int:
         """Paste one of the donor's fruit as `number`, unless it is too large for a crop. Returns its class."""
         if not len(donor.points) or number >= UNKNOWN:
             return -1
@@ -93,6 +93,8 @@ class Crops:
             return -1
         left, top = rng.integers(side, size=2) - side // 2
         paste_fruit(frame, ids, fruit, outline, (left, top), number)
+        points[ids[::CELL, ::CELL] == number] = 0
+        points[(top + side // 2) // CELL, (left + side // 2) // CELL] = 1
         return int(donor.classes[own])
 
     def _turn(self, rng: np.random.Generator) -> NDArray[np.float64]:

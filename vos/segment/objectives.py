@@ -40,6 +40,7 @@ class MaskObjective:
             weight = self.settings.centre_weight
             terms["centre"] = weight, lambda: centre_loss(maps[:, CENTRE], batch["centres"], batch["known"])
             terms["offset"] = weight, lambda: regression_loss(maps[:, OFFSET], batch["offsets"], share)
+        if self.trains_centres and maps.shape[1] > SIZE:
             terms["size"] = weight, lambda: regression_loss(maps[:, SIZE, None], batch["sizes"][:, None], share)
         if maps[:, CLASSES].numel():
             terms["class"] = CLASS_WEIGHT, lambda: class_loss(maps[:, CLASSES], batch["classes"], share)

@@ -34,9 +34,11 @@ class Material:
     """Of the training pictures, or of an even sample."""
 
 
-def build_task(material: Material, settings: TrainSettings, compute: Compute) -> Task:
+def build_task(material: Material, settings: TrainSettings, compute: Compute, *, sizes: bool = True) -> Task:
+    """Without `sizes` the network has only the four outputs of version 0.1."""
     training, from_points = material.training, material.labels == "points"
-    changes = {"encoder": architecture(settings.encoder), "sizes": True, "classes": material.classes}
+    classes = material.classes if sizes and not (from_points and settings.point_loss == "lc-fcn") else ()
+    changes = {"encoder": architecture(settings.encoder), "sizes": sizes, "classes": classes}
     shape = Architecture.model_validate(settings.model_dump() | changes)
     network = FrameNetwork(shape, pretrained=settings.encoder if settings.pretrained else None)
     objective = build_objective(network, settings, from_points=from_points)
