@@ -67,9 +67,7 @@ def architecture(name: str) -> str:
             raise VosError("has no readable config.json from timm", FOLDER_REMEDY, path=name) from error
     name = name.removeprefix("timm/")
     if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
-        raise VosError(
-            f"'{name}' is neither a folder, a file of weights nor a timm model", "Use a name such as resnet18.a1_in1k."
-        )
+        raise VosError(f"'{name}' is neither a folder nor a timm model", "Use a name such as resnet18.a1_in1k.")
     return name
 
 

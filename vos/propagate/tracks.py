@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from vos.core.types import Boxes, Frame, Mask
 from vos.propagate.templates import CHANCE, match_templates, shift_near
+from vos.vision.boxes import centres, sides
 from vos.vision.motion import FLOW_PIXELS, FrameFeatures, Motion
 from vos.vision.regions import Region
 
@@ -143,12 +144,12 @@ class MotionModel:
             sizes = np.array([track.size for track in tracks.values()])[shown]
             travel = max(np.median(np.linalg.norm(own[shown], axis=1)), math.hypot(*self._last_shift))
             if travel > FAST * np.median(sizes):
-                centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+                middles = centres(boxes)
                 guesses = own[shown], np.tile(self._last_shift, (len(shown), 1))
-                found, scores = match_templates(before, after, centres[shown], sizes, guesses)
+                found, scores = match_templates(before, after, middles[shown], sizes, guesses)
                 sure = scores > CHANCE
                 if sure.sum() >= QUORUM:
-                    shifts = shift_near(centres, centres[shown], found, scores, mask.shape)
+                    shifts = shift_near(middles, middles[shown], found, scores, mask.shape)
                 shifts[shown[sure]], errors[shown[scores > EXACT]] = found[sure], 0
             self._last_shift = np.median(shifts[shown], axis=0).tolist()
         speeds = np.array([track.speed for track in tracks.values()]) * np.where(areas > 0, SPEED_DECAY, 1)
@@ -184,9 +185,8 @@ def _own_flow(
     boxes: Boxes, ids: list[int], motion: Motion, mask: Mask
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each object's median flow, (K, 2), and about how many of its pixels `mask` shows."""
-    sides = boxes[:, 2:] - boxes[:, :2]
-    points = boxes[:, None, :2] + _LATTICE * sides[:, None]  # (K, P, 2)
+    points = boxes[:, None, :2] + _LATTICE * sides(boxes)[:, None]  # (K, P, 2)
     x, y = np.moveaxis(points.clip(0, np.array(mask.shape[::-1]) - 1).astype(int), -1, 0)
     own = mask[y, x] == np.array(ids)[:, None]
     ranked = np.sort(np.where(own[..., None], motion.at(points), np.inf), axis=1)
-    return ranked[np.arange(len(boxes)), own.sum(1) // 2], own.mean(1) * sides.prod(1)
+    return ranked[np.arange(len(boxes)), own.sum(1) // 2], own.mean(1) * sides(boxes).prod(1)

@@ -3,6 +3,7 @@
 import math
 
 from vos.propagate.tracks import Track
+from vos.vision.boxes import sides
 
 REACH = 0.4
 """In the object's own size."""
@@ -15,7 +16,7 @@ PATIENCE = 8
 def drift(track: Track) -> float:
     """How many pixels its own motion and the flow's error may have taken it from its box."""
     # What has shrunk while moving is passing behind something, and will come out on its far side.
-    hidden = min(2 * max(0, track.size - math.sqrt(math.prod(track.box[2:] - track.box[:2]))), 4 * track.speed)
+    hidden = min(2 * max(0, track.size - math.sqrt(sides(track.box).prod())), 4 * track.speed)
     return track.speed * min(track.missing + 1, 2 * PATIENCE) + hidden + track.flow_error
 
 

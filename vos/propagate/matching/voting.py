@@ -17,6 +17,7 @@ from vos.propagate.matching.windows import Windows
 from vos.propagate.tracks import Track, grown
 
 LEAST_USAGE = 0.3
+"""Added to how much each remembered cell is matched, so that a rare match does not win for being rare."""
 FAINTEST = 0.3
 """An object whose likeliest cell has less than this is taken to be hidden."""
 STRAY = 0.3
