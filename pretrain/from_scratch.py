@@ -16,7 +16,6 @@ HERE = Path(__file__).parent
 RUNS: dict[str, dict[str, Any]] = {
     "untrained": {"config": HERE / "walk.toml", "steps": 1, "least_gain": 100},
     "statistics": {"config": HERE / "walk.toml", "steps": 50, "learning_rate": 1e-12},
-    "walk-500": {"config": HERE / "walk.toml", "steps": 500},
     "walk": {"config": HERE / "walk.toml"},
     "timecycle": {"config": HERE / "timecycle.toml"},
 }
@@ -25,7 +24,7 @@ RUNS: dict[str, dict[str, Any]] = {
 def main(
     test: Path, *videos: Path, split: str, out: Path, rows: tuple[str, ...] = (*RUNS,), short_context: bool = False
 ) -> None:
-    """`short_context` matches against the first and the last frame alone, within the radius, in a fifth of the time."""
+    """`short_context` matches against the first and the last frame alone, within the radius, which is much quicker."""
     context: dict[str, Any] = {"recent_frames": 1, "search_anchor_everywhere": False} if short_context else {}
     print("| Run | Steps | Seconds | J&F |\n|---|---|---|---|")
     for name in rows:

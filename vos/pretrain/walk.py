@@ -14,7 +14,7 @@ from vos.pretrain.crops import as_images, cut, degrade, random_centre
 
 TURN, ZOOM, SHIFT = 10, 0.15, 0.125
 """The most by which the last crop is turned in degrees, scaled in log units, and moved in its own side."""
-HOME = 12
+HOME = 24
 """A walk that ends within this many pixels of its start counts as home, the more so the nearer."""
 
 
