@@ -55,9 +55,8 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute, *,
     validation = Validation(material.held_out, training, partial(predict, network, about, compute, fruit_size=size))
 
     def calibrate() -> None:
-        # A network overrates the pictures that it learnt from, unless all that the teacher doubted was left out.
-        judges = validation.seen if material.labels == "examples" else validation.held_out
-        about.threshold = min(validation.best_threshold(judges), material.highest_threshold)
+        threshold = validation.threshold(is_taught=material.labels == "examples")
+        about.threshold = min(threshold, material.highest_threshold)
         about.usual_size, about.least_size = validation.sizes()
 
     return Task(

@@ -42,7 +42,15 @@ class Validation:
             tally.add(example.ids, (self.predict(example.frame).probability > 0.5).view(np.uint8))
         return tally.iou
 
-    def best_threshold(self, examples: Sequence[Example]) -> float:
+    def threshold(self, *, is_taught: bool) -> float:
+        """The height of centre peaks that scores 0.5. `is_taught` says that the labels are a teacher's."""
+        if sum(len(example.points) for example in self.held_out) >= ENOUGH_FRUIT:
+            return self._best_threshold(self.held_out)
+        best = self._best_threshold(self.seen)
+        # A network is surer of the fruit that it learnt from than of new ones. A teacher's doubts offset that.
+        return best if is_taught else round((best + THRESHOLD) / 2, 3)
+
+    def _best_threshold(self, examples: Sequence[Example]) -> float:
         """The height of centre peaks that counts best on these pictures, if they have enough fruit to tell."""
         if sum(len(example.points) for example in examples) < ENOUGH_FRUIT:
             return THRESHOLD
