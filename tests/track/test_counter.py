@@ -136,11 +136,19 @@ def test_a_callable_is_asked_when_due_and_flow_carries_its_outlines_between():
 
 def test_a_weak_detection_continues_a_track_but_starts_none():
     counter = vos.Counter(min_score=0.5)
-    counter.step(WALK[0][0], 0, [(9, 9, 30, 30, 0.9, 2.0)])
+    counter.step(WALK[0][0], 0, [(9, 9, 30, 30, 0.6, 2.0)])
     tracks = counter.step(WALK[0][0], 0.2, np.array([(9, 9, 30, 30, 0.3, 2), (90, 90, 110, 110, 0.3, 2)]))
     assert (tracks.ids.tolist(), tracks.classes, counter.count) == ([1], ["2"], 0)
-    counter.step(WALK[0][0], 0.4, [(9, 9, 30, 30, 0.9, 2.0)])  # Now it was mostly sure.
+    counter.step(WALK[0][0], 0.4, [(9, 9, 30, 30, 0.9, 2.0)])  # Now its mean is high enough.
     assert counter.counts == {"2": 1}
+
+
+@pytest.mark.parametrize(("score", "every", "counts"), [(0.55, 1, 1), (0.55, 6, 0), (0.95, 6, 1)])
+def test_a_doubtful_find_that_flickers_does_not_count(score, every, counts):
+    counter = vos.Counter(min_score=0.5)
+    for number in range(12):
+        counter.step(WALK[0][0], number / 5, [] if number % every else [(9, 9, 30, 30, score)])
+    assert counter.count == counts
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from vos.track.appearance import CHANNELS
 from vos.vision.boxes import centres, moved
 from vos.vision.motion import Motion
 
+MISS = 0.05
 ESTIMATE = np.dtype(
     [
         ("id", np.int64),
@@ -35,9 +36,12 @@ class Track:
     shown: int = 0
     """Bit n is set if it showed n frames after the first."""
     evidence: float = 0.0
-    """The time for which it was surely detected, as a share of the time needed to count."""
-    doubt: float = 0.0
-    """The same for the time for which it was only weakly detected."""
+    """The time for which it was detected, as a share of the time needed to count."""
+    hits: int = 0
+    scores: float = 0.0
+    """The sum over its `hits`, which are its detections."""
+    misses: int = 0
+    """How often it was in the picture and not detected, soon after it had been."""
     counted_at: int | None = None
     given: bool = False
     """The user marked it, so it counts, and is never merged into another."""
@@ -52,6 +56,12 @@ class Track:
     def class_name(self) -> str:
         return max(self.votes, key=self.votes.__getitem__, default="")
 
+    @property
+    def score(self) -> float:
+        """Its detections' mean, less a little for each miss, unless the detector is sure: leaves hide fruit too."""
+        mean = self.scores / self.hits
+        return mean - MISS * self.misses / self.hits * max(0, 1 - mean)
+
     def show(self, frame: int) -> None:
         self.shown |= 1 << (frame - self.first_frame)
 
@@ -64,7 +74,9 @@ class Track:
         """Take over the record of a duplicate track."""
         first = min(self.first_frame, other.first_frame)
         self.shown = self.shown << (self.first_frame - first) | other.shown << (other.first_frame - first)
-        self.first_frame, self.evidence, self.doubt = first, self.evidence + other.evidence, self.doubt + other.doubt
+        self.first_frame, self.evidence = first, self.evidence + other.evidence
+        self.hits, self.scores = self.hits + other.hits, self.scores + other.scores
+        self.misses = min(self.misses, other.misses)  # One was missed while the other was found.
         self.counted_at = min((at for at in (self.counted_at, other.counted_at) if at is not None), default=None)
         for name, votes in other.votes.items():
             self.votes[name] = self.votes.get(name, 0) + votes

@@ -18,21 +18,31 @@ from vos.vision.motion import FrameFeatures, Motion
 
 MIN_SECONDS, MIN_TRAVEL = 0.15, 0.2
 """A fruit counts once it has been detected for this long, or for this share of its way across the picture."""
-DOUBT = 0.5
-"""The time for which it was only weakly detected counts against it, by this factor."""
 PATIENCE = 2.0
 """Seconds after which a hidden track that does not count yet is given up."""
 SWAY, SLIP = 0.6, 0.08
 """A place's error grows by SWAY fruit widths in a second, as a random walk, and by SLIP of the distance moved."""
 TOGETHER = 0.25
 """Two tracks in one place are one fruit if they showed side by side on at most this share of their frames."""
-_PLAIN = "next_id", "merged", "visible", "cuts", "frame", "seconds", "unspent", "_elapsed", "_searched", "_overlap"
+_PLAIN = (
+    "next_id",
+    "merged",
+    "visible",
+    "cuts",
+    "frame",
+    "seconds",
+    "_share",
+    "unspent",
+    "_elapsed",
+    "_searched",
+    "_overlap",
+)
 
 
 class BoxTracker:
     """Follows fruit through one video. Call `predict` for each frame, then `update` if it has detections.
 
-    A detection that scores under `min_score` may continue a track, but neither starts one nor helps it count.
+    A detection that scores under `min_score` starts no track, and a track that does so as a whole does not count.
     """
 
     def __init__(self, *, min_score: float, min_frames: int | None = None, first_id: int = 1) -> None:
@@ -49,8 +59,8 @@ class BoxTracker:
         self.frame, self.seconds = -1, 0.0
         self.picture: FrameFeatures | None = None
         self._places = Places([], [0.0, 0.0, 0.0])
-        # As shares of the time needed to count: since the latest detections, and in all.
-        self.unspent = self._elapsed = 0.0
+        # As shares of the time needed to count: in the latest step, since the latest detections, and in all.
+        self._share = self.unspent = self._elapsed = 0.0
         self._searched, self._overlap = -math.inf, 0.0
 
     def predict(self, picture: FrameFeatures, seconds: float) -> bool:
@@ -96,6 +106,7 @@ class BoxTracker:
             ids[number], self.next_id = self.next_id, self.next_id + 1
         self._observe(ids, detections, templates, self.picture)
         self._merge_duplicates()
+        self._note_misses(self.picture)
         self.unspent = 0.0
         self._places.remember(self.picture, self.seconds, self.estimates)
         return [self.resolve(key) for key in ids.tolist()]
@@ -158,10 +169,10 @@ class BoxTracker:
             return True
         if self.min_frames:
             return track.frames + (track.id in self.visible) >= self.min_frames
-        return track.evidence - DOUBT * track.doubt >= needed - 1e-6
+        return track.evidence >= needed - 1e-6 and track.score >= self.min_score - 1e-6
 
     def _spend(self, share: float) -> None:
-        self.unspent, self._elapsed = self.unspent + share, self._elapsed + share
+        self._share, self.unspent, self._elapsed = share, self.unspent + share, self._elapsed + share
         if self.frame == 1:  # Only now is it known how long the first frame lasted.
             self._elapsed += share
             for track in self.tracks.values():
@@ -217,14 +228,19 @@ class BoxTracker:
         along = self._places.pose[0] + centres(fresh["box"])[:, 0] / picture.size[0] - 0.5
         for key, number, position in zip(self.visible, numbers.tolist(), along.tolist(), strict=True):
             track, score = self.tracks.setdefault(key, Track(key, self.frame, position)), float(found.scores[number])
-            if score >= self.min_score:
-                track.evidence += self.unspent
-            else:
-                track.doubt += self.unspent
+            # A new fruit may also have shown on the frames that were skipped.
+            track.evidence += self.unspent + (0 if track.hits else max(0, self.unspent - self._share))
+            track.hits, track.scores = track.hits + 1, track.scores + score
             if name := str(found.classes[number]) if len(found.classes) else "":
                 track.votes[name] = track.votes.get(name, 0) + score
             if track.counted_at is None and self._has_shown(track, 1):
                 track.counted_at = self.frame
+
+    def _note_misses(self, picture: FrameFeatures) -> None:
+        middles, hidden = centres(self.estimates["box"]), np.abs(self.seconds - self.estimates["seconds"])
+        is_missed = ((middles > 0) & (middles < picture.size)).all(1) & (hidden > 0) & (hidden <= PATIENCE)
+        for key in self.estimates["id"][is_missed].tolist():
+            self.tracks[key].misses += 1
 
     def _merge_duplicates(self) -> None:
         """A hidden and a visible track in one place are one fruit, unless they often showed side by side."""

@@ -16,7 +16,7 @@ class CountSettings(Settings):
     """How detections become a count."""
 
     min_score: Annotated[float, Field(allow_inf_nan=False)] | None = None
-    """Weaker detections only continue a fruit's track. By default 0.5 for a frame model, and 0.25 for --detections."""
+    """The least score to start a fruit, and its least mean. By default 0.5, or 0.25 for --detections."""
     min_frames: Count | None = None
     """Count a fruit once it has shown in this many frames. By default, once it has been detected for 0.15 seconds."""
     detect_every: Weight | None = None
