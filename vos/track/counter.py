@@ -25,6 +25,8 @@ OWN_SCORE, OTHERS_SCORE = 0.5, 0.25
 """The default `min_score` for a frame model, whose scores are calibrated, and for any other detector."""
 DETECT_EVERY = 0.06
 """Seconds between a frame model's looks, by default."""
+REFOCUS = 0.25
+"""Seconds for which it keeps a scale. Kept for longer, the count depends on which way the camera came."""
 
 
 class Counter:
@@ -61,7 +63,7 @@ class Counter:
     def reset(self) -> None:
         """Forget the video."""
         self.tracker = BoxTracker(min_score=self._min_score, min_frames=self._min_frames)
-        self._fruit_size: float | None = None
+        self._focus: tuple[float, float] | None = None
         self._latest: dict[int, tuple[float, Outline | None]] = {}
 
     @property
@@ -103,17 +105,18 @@ class Counter:
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on with the same results, as plain Python values."""
         latest = {key: (score, o and (*o[:2], o.pixels.tolist())) for key, (score, o) in self._latest.items()}
-        return {"tracker": self.tracker.state_dict(), "latest": latest, "fruit_size": self._fruit_size}
+        return {"tracker": self.tracker.state_dict(), "latest": latest, "focus": self._focus}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.tracker.load_state_dict(state["tracker"])
-        self._fruit_size, latest = state["fruit_size"], state["latest"].items()
+        self._focus, latest = state["focus"], state["latest"].items()
         self._latest = {key: (score, o and Outline(o[0], o[1], np.array(o[2]))) for key, (score, o) in latest}
 
     def _look(self, frame: Frame) -> Detections:
         """Our own model starts from the last look's scale, which spares it a second look."""
-        maps = self._model.maps(frame, start=self._fruit_size)
-        self._fruit_size = maps.fruit_size
+        period = self.tracker.seconds // REFOCUS
+        maps = self._model.maps(frame, start=self._focus[1] if self._focus and self._focus[0] == period else None)
+        self._focus = period, maps.fruit_size
         found: Detections = maps.detections()
         return found
 

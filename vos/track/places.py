@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from vos.core.types import Boxes
+from vos.track.appearance import cut_templates
 from vos.track.track import Estimates, carry, from_bytes
+from vos.vision.boxes import centres, moved
 from vos.vision.motion import FrameFeatures, Motion
 
 SPACING = 0.2
@@ -20,6 +24,8 @@ RECENT = 6
 """How many of the latest keyframes are searched when the camera is lost."""
 RECOGNISED = 0.08
 """The overlap with a keyframe that then shows it to be the same place."""
+ALIKE = 0.3
+"""The correlation of its surroundings that confirms a fruit's place."""
 MOST_KEYFRAMES = 1500
 """About 80 MB, and 300 picture widths of row."""
 REGISTRATION = 0.015
@@ -35,6 +41,8 @@ class Keyframe:
     seconds: float
     consulted: bool = True
     """Whether the tracker has taken what it knows since the camera last came near."""
+    tried: float = -math.inf
+    """When that was last attempted, in seconds."""
 
 
 @dataclass
@@ -47,9 +55,14 @@ class Places:
     shot: int = 0
     """The frame after the latest cut. Poses of different shots cannot be compared."""
 
-    def advance(self, motion: Motion) -> tuple[float, float]:
-        """Follow the camera. Returns how many pictures it travelled, and the factor by which the scene grew."""
+    def advance(self, motion: Motion, boxes: Boxes, size: NDArray[np.int64]) -> tuple[float, float]:
+        """Follow the camera. Returns how many pictures it travelled, and the factor by which the scene grew.
+
+        Travel is that past the fruit at `boxes`, if there are any: a far background hardly moves.
+        """
         shift, zoom = motion.camera()
+        if len(boxes):
+            shift = np.median(motion.around(boxes) - (zoom - 1) * (centres(boxes) - size / 2), axis=0) / size
         self.pose = np.add(self.pose, [*-shift, math.log(zoom)]).tolist()
         return math.hypot(*shift), zoom
 
@@ -63,13 +76,13 @@ class Places:
             jpeg = cv2.imencode(".jpg", picture.grey, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
             self.keyframes = [*kept, *recent, Keyframe(jpeg, estimates.tobytes(), self.pose, self.shot, seconds)]
 
-    def revisit(self, picture: FrameFeatures) -> Iterator[Estimates]:
+    def revisit(self, picture: FrameFeatures, seconds: float) -> Iterator[Estimates]:
         """The tracks of the keyframes that the camera has just come near, placed in this picture."""
         for keyframe in self.keyframes:
             if (gap := self._gap(keyframe)) > 2 * SPACING:
                 keyframe.consulted = False
-            elif gap < REACH and not keyframe.consulted:
-                keyframe.consulted = True
+            elif gap < REACH and not keyframe.consulted and abs(seconds - keyframe.tried) > INTERVAL / 4:
+                keyframe.tried = seconds
                 yield from self._consult(keyframe, picture)
 
     def relocalise(self, picture: FrameFeatures) -> Iterator[Estimates]:
@@ -83,14 +96,26 @@ class Places:
 
     def _consult(self, keyframe: Keyframe, picture: FrameFeatures, least_overlap: float = 0) -> Iterator[Estimates]:
         grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-        motion = Motion(FrameFeatures(grey, picture.size.tolist()), picture, fine=False)
+        then = FrameFeatures(grey, picture.size.tolist())
+        motion = Motion(then, picture, fine=False)
         if not motion.is_cut and motion.overlap >= least_overlap:
             self.pose, self.shot = keyframe.pose, keyframe.shot
-            _, zoom = self.advance(motion)
             estimates = from_bytes(keyframe.estimates)
+            before, shown = estimates["box"].copy(), estimates["variance"] == 0
+            _, zoom = self.advance(motion, before[shown], picture.size)
             carry(estimates, motion, zoom)
             estimates["variance"] += (REGISTRATION * picture.size.max()) ** 2
-            yield estimates
+            # Near fruit may have left while the far background still matches. Flow then puts them anywhere.
+            alike = np.vecdot(_surroundings(then, before), _surroundings(picture, estimates["box"])) > ALIKE
+            is_placed = alike | (np.abs(centres(estimates["box"]) / picture.size - 0.5) > 0.5).any(1)
+            keyframe.consulted = bool(is_placed.mean() > 0.75)
+            yield estimates[is_placed | keyframe.consulted]
 
     def _gap(self, keyframe: Keyframe) -> float:
         return math.dist(keyframe.pose, self.pose) if keyframe.shot == self.shot else math.inf
+
+
+def _surroundings(picture: FrameFeatures, boxes: Boxes) -> NDArray[np.float32]:
+    scale = np.tile(picture.grey.shape[::-1] / picture.size, 2)
+    blurred = cv2.cvtColor(cv2.blur(picture.grey, (3, 3)), cv2.COLOR_GRAY2RGB)
+    return cut_templates(blurred, moved(boxes, np.zeros(2), 2) * scale)

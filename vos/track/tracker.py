@@ -80,10 +80,11 @@ class BoxTracker:
             self.cuts, self._searched = [*self.cuts, self.frame], -math.inf
             self._spend(passed / MIN_SECONDS)
             return False
-        travel, zoom = self._places.advance(motion)
+        shown = self.estimates["box"][np.isin(self.estimates["id"], self.visible)]
+        travel, zoom = self._places.advance(motion, shown, picture.size)
         self._spend(max(passed / MIN_SECONDS, travel / MIN_TRAVEL))
         self._move(motion, zoom, passed, picture)
-        self._wake(self._places.revisit(picture))
+        self._wake(self._places.revisit(picture, seconds))
         return True
 
     def update(self, frame: Frame, detections: Detections, known: Mapping[int, int] | None = None) -> list[int]:
