@@ -119,7 +119,7 @@ def test_a_split_whose_masks_lie_beside_its_photos(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"encoder": "hf-hub:some/model"}, "neither a folder, a file"),
+        ({"encoder": "hf-hub:some/model"}, "neither a folder nor"),
         ({"width": 12}, "another model"),
         ({"crop": 0}, "damaged"),
     ],
