@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/vos demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .
