@@ -31,6 +31,7 @@ class SequenceOutput:
             raise VosError(f"{name!r} cannot name a sequence", "Use a name with no slash and no leading dot.")
         self.root, self.name, self.folder = Path(out), name, Path(out, name)
         self.overlay, self.table = self.root / f"{name}{OVERLAY}", self.root / f"{name}{TABLE}"
+        self.tracks = self.root / f"{name}.tracks.csv"
         self.record = self.root / STATE / name / "record.json"
         self.scratch = self.record.with_name("scratch")
         """A folder for checkpoints. It is kept for the same command, and emptied by `finish` or another command."""

@@ -126,7 +126,7 @@ class _Count(VideoJob):
         return read_doubts(self.model.run) if self.model else []
 
     def table(self, output: SequenceOutput) -> Path:
-        return self.out / f"{output.name}.tracks.csv"
+        return output.tracks
 
     def inputs(self, source: Source) -> list[Path]:
         return self.detections.files(source.name) if self.detections else []

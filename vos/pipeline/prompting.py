@@ -113,7 +113,7 @@ def read_marks(labels: ImageLabels, size: Size, *, instances: bool = False) -> M
         # A point with a radius tells the fruit's extent as a box does.
         bounded = [replace(shape, id=1, label="") for shape in shapes if shape.kind == "box" or shape.radius]
         regions = measure_regions(_only(labels, bounded).mask(size)) if bounded else []
-        box = next(((r.left, r.top, r.left + r.width, r.top + r.height) for r in regions), None)
+        box = next((r.box for r in regions), None)
         if points or box:
             prompts.append(Prompt(object_id, points, box))
     background = tuple((x, y) for x, y in labels.background_points.tolist() if 0 <= x < size[1] and 0 <= y < size[0])

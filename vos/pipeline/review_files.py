@@ -47,7 +47,7 @@ class ReviewPaths:
 
     def __init__(self, output: SequenceOutput) -> None:
         self.edits = output.root / f"{output.name}{SUFFIX}"
-        self.tracks = output.root / f"{output.name}.tracks.csv"
+        self.tracks = output.tracks
         self.copies = output.record.with_name("tracked")
         self.state = output.record.with_name("review.json")
         self.lock = FileLock(output.record.with_name("review.lock"))

@@ -74,7 +74,7 @@ def trace_objects(mask: Mask) -> list[dict[str, Any]]:
     """Each object's `id`, `box`, and `rings`: its outlines and holes as x, y, x, y… along the pixels' edges."""
     objects = []
     for region in measure_regions(mask):
-        left, top, right, bottom = region.left, region.top, region.left + region.width, region.top + region.height
+        left, top, right, bottom = region.box
         pixels = (mask[top:bottom, left:right] == region.id).view(np.uint8)
         # Doubled, a pixel's border pixels round to its corners.
         doubled = cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)

@@ -174,7 +174,7 @@ def active(tracks: Mapping[int, Track]) -> dict[int, Track]:
 
 
 def box_of(region: Region) -> Box:
-    return np.array([region.left, region.top, region.left + region.width, region.top + region.height], float)
+    return np.array(region.box, float)
 
 
 def grown(box: Box, pixels: float) -> Box:

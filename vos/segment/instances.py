@@ -57,7 +57,7 @@ class FruitMaps:
     ) -> Detections:
         """Each fruit's box, outline, class and score, down to a score of `least`. Those from 0.5 count in a photo."""
         mask, scores = self._split(probability, least, smallest)
-        boxes = [(r.left, r.top, r.left + r.width, r.top + r.height) for r in measure_regions(mask)]
+        boxes = [r.box for r in measure_regions(mask)]
         foreground = self.probability if probability is None else probability
         return Detections(np.array(boxes, float).reshape(-1, 4), scores, self._name(mask), mask, foreground)
 

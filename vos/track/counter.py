@@ -121,8 +121,7 @@ class Counter:
         return found
 
     def _tracks(self, height: int, width: int, *, carried: bool) -> Tracks:
-        estimates = self.tracker.estimates
-        estimates = estimates[np.isin(estimates["id"], self.tracker.visible)]
+        estimates = self.tracker.shown()
         if carried:
             estimates = estimates[(sides(estimates["box"].clip(0, [width, height] * 2)) >= 1).all(1)]
         ids, boxes = estimates["id"].tolist(), estimates["box"]

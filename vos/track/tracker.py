@@ -80,8 +80,7 @@ class BoxTracker:
             self.cuts, self._searched = [*self.cuts, self.frame], -math.inf
             self._spend(passed / MIN_SECONDS)
             return False
-        shown = self.estimates["box"][np.isin(self.estimates["id"], self.visible)]
-        travel, zoom = self._places.advance(motion, shown, picture.size)
+        travel, zoom = self._places.advance(motion, self.shown()["box"], picture.size)
         self._spend(max(passed / MIN_SECONDS, travel / MIN_TRAVEL))
         self._move(motion, zoom, passed, picture)
         self._wake(self._places.revisit(picture, seconds))
@@ -120,6 +119,10 @@ class BoxTracker:
         self.visible, self.next_id = sorted({*others, *boxes}), max(self.next_id, max(boxes, default=0) + 1)
         for track in (self.tracks[key] for key in boxes if given):
             track.given, track.counted_at = True, self.frame if track.counted_at is None else track.counted_at
+
+    def shown(self) -> Estimates:
+        """The estimates of the visible tracks."""
+        return self.estimates[np.isin(self.estimates["id"], self.visible)]
 
     def counts(self, track: Track) -> bool:
         """Whether it would count if the video ended now. In a very short video, half its length is enough."""
@@ -199,7 +202,7 @@ class BoxTracker:
         for estimates in recalled:
             estimates["id"] = [self.resolve(key) for key in estimates["id"].tolist()]
             alive = estimates[[key in self.tracks for key in estimates["id"].tolist()]]
-            shown = self.estimates[np.isin(self.estimates["id"], self.visible)]
+            shown = self.shown()
             _, then, now = np.intersect1d(alive["id"], shown["id"], return_indices=True)
             follow_neighbours(alive, then, shown["box"][now])
             alive["shift"] = np.nan

@@ -19,6 +19,11 @@ class Region(NamedTuple):
     width: int
     height: int
 
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom."""
+        return self.left, self.top, self.left + self.width, self.top + self.height
+
 
 def measure_regions(mask: Mask) -> list[Region]:
     """The objects of a mask, by rising id. The sums run over horizontal runs, which are far fewer than pixels."""

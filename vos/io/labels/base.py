@@ -74,7 +74,7 @@ class ImageLabels(ABC):
     def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
         """Every object's id, box, class and score, whether it was outlined or not."""
         regions = measure_regions(self.mask(size, instances=instances))
-        boxes = np.array([(r.left, r.top, r.left + r.width, r.top + r.height) for r in regions], np.float64)
+        boxes = np.array([r.box for r in regions], np.float64)
         return ObjectBoxes([region.id for region in regions], boxes.reshape(-1, 4), [], np.ones(len(regions)))
 
     @property
