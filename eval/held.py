@@ -18,6 +18,7 @@ import vos
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Boxes, Mask
 from vos.io.dataset import Clip, Dataset
+from vos.track.tracks import Tracks
 from vos.vision.regions import measure_regions
 
 FEWEST_BOXES = 3
@@ -25,12 +26,10 @@ FEWEST_BOXES = 3
 
 def ellipses(boxes: dict[int, Boxes], size: tuple[int, int]) -> Mask:
     """The ellipse in each box, the small in front of the large."""
-    mask = np.zeros(size, np.uint16)
-    y, x = np.ogrid[0.5 : size[0], 0.5 : size[1]]
-    for number, box in sorted(boxes.items(), key=lambda item: -np.prod(item[1][2:] - item[1][:2])):
-        centre, radii = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2
-        mask[((x - centre[0]) / radii[0]) ** 2 + ((y - centre[1]) / radii[1]) ** 2 <= 1] = number
-    return mask
+    count = len(boxes)
+    return Tracks(
+        np.array([*boxes]), np.array([*boxes.values()]), np.ones(count), [""] * count, [None] * count, size
+    ).mask
 
 
 def held_boxes(propagator: vos.Propagator, clip: Clip, every: int) -> list[bool]:

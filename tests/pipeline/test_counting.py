@@ -23,7 +23,7 @@ QUICK = {"pixels": 96 * 160, "overlay": False, "device": "cpu"}  # Only a CPU re
 class RedIsFruit:
     """A frame model with known answers, so that the counts test the pipeline alone."""
 
-    fruit_size, run = 16, "model"
+    fruit_size, run, classes = 16, "model", ()
     description = SimpleNamespace(working_size=16)
 
     def __init__(self, *_, **__):

@@ -1,5 +1,6 @@
 """One row of 40 fruit, filmed in many ways. The ground below it moves at half the canopy's speed."""
 
+from dataclasses import replace
 from io import BytesIO
 
 import cv2
@@ -9,6 +10,8 @@ import torch
 
 import vos
 from vos.track import places
+from vos.track.association import associate
+from vos.track.track import ESTIMATE
 
 WIDTH, HEIGHT, LENGTH = 320, 180, 1280
 
@@ -166,3 +169,21 @@ def test_mistakes_are_named_and_change_nothing(frame, seconds, found, problem):
     with pytest.raises(vos.VosError, match=problem):
         counter.step(frame, seconds, found)
     assert count(WALK[:1], 5, counter, start=1)[1] == first
+
+
+def test_a_keyframe_that_matches_far_from_where_the_camera_is_wakes_nothing():
+    counter, _ = count(WALK[:1], 5)
+    (keyframe,), picture = counter.tracker._places.keyframes, counter.tracker.picture
+    for travelled, woken in (0.02, 1), (0.25, 0):  # The same view a quarter of a picture on is the next plant.
+        memory = places.Places([replace(keyframe, consulted=False)], [travelled, 0.0, 0.0])
+        assert len(list(memory.revisit(picture, 9.0))) == woken
+        assert memory.pose[0] == pytest.approx(0 if woken else travelled, abs=0.01)
+
+
+def test_a_fruit_that_has_left_the_picture_takes_no_detection_at_its_edge():
+    estimates = np.zeros(1, ESTIMATE)
+    estimates["width"], estimates["variance"], estimates["template"][:, 0] = 40, 30**2, 1
+    box, template = np.array([[270.0, 50, 310, 90]]), estimates["template"].astype(np.float32)
+    for shift, matches in (-130, {0: 0}), (130, {}):
+        estimates["box"] = box + np.array([shift, 0, shift, 0])
+        assert associate(estimates, box, template, np.array([WIDTH, HEIGHT])) == matches

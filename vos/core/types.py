@@ -3,7 +3,7 @@
 Shapes throughout: B batch, T time, K objects, C channels, H W pixels, h w feature cells.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
@@ -61,6 +61,17 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    def only(self, classes: Collection[str] | None) -> "Detections":
+        """Those of these classes, in any letter case. Without `classes`, or if there are no names, all of them."""
+        if not classes or not len(self.classes):
+            return self
+        wanted = {name.casefold() for name in classes}
+        kept = [number for number, name in enumerate(self.classes) if str(name).casefold() in wanted]
+        numbers = np.zeros(len(self) + 1, np.uint16)
+        numbers[np.array(kept, int) + 1] = range(1, len(kept) + 1)
+        mask, names = None if self.mask is None else numbers[self.mask], [self.classes[number] for number in kept]
+        return Detections(np.asarray(self.boxes)[kept], np.asarray(self.scores)[kept], names, mask, self.foreground)
 
 
 class Evidence(NamedTuple):

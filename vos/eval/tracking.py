@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from vos.eval.assignment import assign_dense, assign_sparse
 from vos.eval.overlap import Floats, Ints
+from vos.vision.boxes import box_iou
 
 ALPHAS = np.arange(0.05, 0.99, 0.05)
 """The IoU thresholds that HOTA is averaged over."""
@@ -105,12 +106,9 @@ def score_boxes(
 def box_overlap(truth_ids: ArrayLike, truth: ArrayLike, predicted_ids: ArrayLike, predicted: ArrayLike) -> FrameOverlap:
     """Compare one frame's (K, 4) boxes."""
     first, second = (np.asarray(boxes, float).reshape(-1, 4) for boxes in (truth, predicted))
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    rows, columns = np.nonzero((sides > 0).all(axis=2))
-    shared = sides[rows, columns].prod(axis=1)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first[rows], second[columns])]
+    rows, columns = np.nonzero(iou := box_iou(first[:, None], second))
     ids = np.asarray(truth_ids, np.int64), np.asarray(predicted_ids, np.int64)
-    return FrameOverlap(*ids, rows, columns, shared / (areas[0] + areas[1] - shared))
+    return FrameOverlap(*ids, rows, columns, iou[rows, columns])
 
 
 def score_tracking(frames: Sequence[FrameOverlap]) -> TrackingScore:

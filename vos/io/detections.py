@@ -13,6 +13,8 @@ from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold
 from vos.io.video import Video
 
+MOT_FILE = "det/det.txt"
+
 
 def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
     """The detections in a file or folder, by frame position from 0. A frame that is absent has none.
@@ -22,16 +24,21 @@ def read_detections(path: PathArg, video: Video) -> Mapping[int, Detections]:
         found = read_detections("row7.det.txt", video)
         boxes = found[0].boxes if 0 in found else []
     """
-    path = Path(path).expanduser()
-    path = next(filter(Path.is_file, (path / "det" / "det.txt", path / f"{video.name}.det.txt")), path)
+    path = mot_detections(Path(path).expanduser())
+    path = beside if (beside := path / f"{video.name}.det.txt").is_file() else path
     is_empty = path.is_file() and path.stat().st_size < 100 and not path.read_bytes().strip(b"[] \r\n\xef\xbb\xbf")
     return _Frames({} if is_empty else labels_for(video, path), video.size)
+
+
+def mot_detections(path: Path) -> Path:
+    """The detections of a MOTChallenge folder. Any other path is returned as it is."""
+    return path / MOT_FILE if (path / MOT_FILE).is_file() else path
 
 
 def find_detections(folder: PathArg, sequence_name: str) -> Path:
     """One video's detections among several's: NAME.det.txt, NAME/det/det.txt, NAME.txt, NAME.json or NAME/."""
     entries = {fold(entry.name): entry for entry in list_entries(folder)}
-    for suffix, inner in ((".det.txt", ""), ("", "det/det.txt"), (".txt", ""), (".json", ""), ("", "")):
+    for suffix, inner in ((".det.txt", ""), ("", MOT_FILE), (".txt", ""), (".json", ""), ("", "")):
         if (entry := entries.get(fold(sequence_name) + suffix)) and (entry / inner).exists():
             return entry / inner
     remedy = f"Add {sequence_name}.txt, {sequence_name}.json or a folder {sequence_name}."

@@ -20,12 +20,13 @@ from vos.fuse.fusers import NetworkFuser, WeightedMean
 from vos.io.atomic import write_text
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
+from vos.io.labels.mot import is_ground_truth
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.confirmation import write_counted
-from vos.pipeline.detecting import DetectionFiles, learn_from_prompts
+from vos.pipeline.detecting import DetectionFiles, learn_from_prompts, require_classes
 from vos.pipeline.examples import read_doubts
 from vos.pipeline.finishing import write_overlay
 from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
@@ -89,11 +90,13 @@ def run_to(
         chosen = chosen.model_copy(update={"click": (), "box": ()})
         no_mask = mask is None
     model = None if segmenter is None else open_model(segmenter, **shared)
+    if model and model.classes and chosen.classes:
+        require_classes(chosen.classes, model.classes, model.run)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
     fuser: Fuser = WeightedMean(chosen.weight)
     if model and fusion is not None:
         fuser = NetworkFuser(fusion, model.compute, fruit_size=model.fruit_size)
-    recipe = chosen.model_dump(mode="json", include={*CountSettings.model_fields, "weight", "classes", "boxes_only"})
+    recipe = chosen.model_dump(mode="json", include={*CountSettings.model_fields, "weight", "boxes_only"})
     recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
     recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
     job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask)
@@ -136,7 +139,7 @@ class _Count(VideoJob):
 
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
         # MOTChallenge gives a tracker no first frame.
-        is_truth = source.answers and any(found.source.name.lower().endswith("gt.txt") for found in labels.values())
+        is_truth = source.answers and any(is_ground_truth(found.source) for found in labels.values())
         plan = make_plan(video, {} if self.no_mask or is_truth else labels, self.settings, answers=source.answers)
         plan.check(video)
         if self.detections:
@@ -171,7 +174,8 @@ class _Count(VideoJob):
         raw, given, chosen = RawTracks(output.scratch / "raw", video), plan.check(video), self.settings
         counter: Counter | FusedTracker
         if self.model and (plan.masks or self.recipe["propagation"]):
-            rules = chosen.model_dump(include={"min_score", "min_frames"}) | {"first_id": max(given, default=0) + 1}
+            rules = chosen.model_dump(include={"min_score", "min_frames", "classes"})
+            rules["first_id"] = max(given, default=0) + 1
             times = [video.times[index] for index in order]
             counter = FusedTracker(self.propagator, self.model, self.fuser, times=times, **rules)
             steps: Steps = Schedule(counter, video, plan, output.scratch / "spool")

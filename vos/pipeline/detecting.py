@@ -1,17 +1,15 @@
 """What finds the fruit for `vos run` in place of a given frame model: another detector's files, or a few clicks."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vos.core.errors import VosError
 from vos.core.settings.fuse import RunSettings
-from vos.core.types import Detections, Progress
-from vos.io.detections import find_detections, read_detections
+from vos.core.types import Detections, PathArg, Progress
+from vos.io.detections import find_detections, mot_detections, read_detections
 from vos.io.paths import require_input
 from vos.io.video import Video
 from vos.pipeline.examples import learn_from_examples
@@ -37,7 +35,7 @@ class DetectionFiles:
     videos: int
     """How many videos there are. Several need a folder, with an entry named after each."""
     classes: Collection[str] | None
-    """The only classes to keep."""
+    """Those to count, of which each video's detections must have one."""
     _latest: dict[str, Mapping[int, Detections]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -54,7 +52,9 @@ class DetectionFiles:
         """By position in the whole `video`."""
         if name not in self._latest:
             found = read_detections(own := self._own(name), video)
-            self._latest = {name: _OfClasses(found, self.classes, own) if self.classes else found}
+            if self.classes and found:
+                require_classes(self.classes, {kind for each in found.values() for kind in each.classes}, own)
+            self._latest = {name: found}
         return self._latest[name]
 
     def _own(self, name: str) -> Path:
@@ -63,27 +63,11 @@ class DetectionFiles:
         if self.path.is_dir():
             with suppress(VosError):
                 return find_detections(self.path, name)
-        return self.path / "det" / "det.txt" if (self.path / "det" / "det.txt").is_file() else self.path
+        return mot_detections(self.path)
 
 
-class _OfClasses(Mapping[int, Detections]):
-    def __init__(self, found: Mapping[int, Detections], classes: Collection[str], path: Path) -> None:
-        self._found, self._classes = found, {name.casefold() for name in classes}
-        present = {name.casefold() for each in found.values() for name in each.classes}
-        if found and not present & self._classes:
-            remedy = f"Give --classes some of: {', '.join(sorted(present))}." if present else "Leave out --classes."
-            raise VosError(f"has no class {', '.join(classes)}", remedy, path=path)
-
-    def __getitem__(self, position: int) -> Detections:
-        found = self._found[position]
-        kept = [number for number, name in enumerate(found.classes) if name.casefold() in self._classes]
-        numbers = np.zeros(len(found) + 1, np.uint16)
-        numbers[np.array(kept, int) + 1] = range(1, len(kept) + 1)
-        mask = None if found.mask is None else numbers[found.mask]
-        return Detections(found.boxes[kept], found.scores[kept], [found.classes[number] for number in kept], mask)
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return len(self._found)
+def require_classes(wanted: Collection[str], present: Collection[str], path: PathArg) -> None:
+    """Refuse to count no class at all. `path` is that of the model or detections with the `present` ones."""
+    if not {name.casefold() for name in present} & {name.casefold() for name in wanted}:
+        remedy = f"Give --classes some of: {', '.join(sorted(present))}." if present else "Leave out --classes."
+        raise VosError(f"has no class {', '.join(wanted)}", remedy, path=path)

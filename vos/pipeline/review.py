@@ -17,12 +17,13 @@ from vos.io.masks import read_mask
 from vos.io.output import STATE, SequenceOutput
 from vos.pipeline.measuring import Appearances
 from vos.pipeline.review_files import CountedVideo, ReviewPaths, edits_digest, short_digest
-from vos.report.anchors import best_view, box_iou, make_anchor
+from vos.report.anchors import best_view, make_anchor
 from vos.report.doubts import Fruit, rank_fruit
 from vos.report.edits import Anchor, Box, Edit, make_edit, read_edits, write_edits
 from vos.report.replay import Outcome
 from vos.report.revised import Revised
 from vos.report.tables import Rows, boxes_of
+from vos.vision.boxes import box_iou
 
 _ALREADY_COUNTED = 0.7
 """A new fruit may overlap a counted one, as when one mask covers two, but not with this IoU."""

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.core.types import Boxes
 from vos.report.edits import Anchor, Box
 from vos.report.tables import Rows, boxes_of
+from vos.vision.boxes import box_iou
 
 SAME_FRUIT = 0.4
 """The least IoU at which a box is taken for an anchor's fruit."""
@@ -30,13 +30,6 @@ def best_view(rows: Rows) -> tuple[int, Box]:
     """The frame and box where one fruit shows best."""
     row = rows[view_quality(rows).argmax()]
     return int(row["frame"]), tuple(boxes_of(row).tolist())
-
-
-def box_iou(box: Box, others: Boxes) -> NDArray[np.float64]:
-    """(K,) the IoU of one box with each of (K, 4)."""
-    low, high = np.array(box[:2]), np.array(box[2:])
-    shared = (np.minimum(high, others[:, 2:]) - np.maximum(low, others[:, :2])).clip(0).prod(axis=1)
-    return np.asarray(shared / ((high - low).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared))
 
 
 def make_anchor(frame: int, box: Box, key: int | None, present: Mapping[int, Box]) -> Anchor:

@@ -13,7 +13,7 @@ Costs = NDArray[np.float64]
 
 JITTER = 0.15
 """How far a detection's centre strays from its fruit's, in fruit widths."""
-NEW_TRACK = 7.0
+NEW_TRACK = 6.0
 """The cost above which a detection is more likely another fruit."""
 SAME = 3.0
 """The cost below which there is little doubt."""
@@ -25,23 +25,28 @@ SLACK = 0.35
 """A leaf that covers or uncovers part of a fruit moves its centre by this share of the change in size."""
 SLIVER = 0.8
 """A track of slivers is still that of a whole fruit, of at least this share of the usual width."""
+EDGE = 0.3
+"""How far outside the picture the centre of a fruit that still shows typically is, in its width."""
 NEIGHBOURS = 5
 """How many sure neighbours say how a fruit moved."""
 
 
-def associate(estimates: Estimates, boxes: Boxes, templates: NDArray[np.float32]) -> dict[int, int]:
+def associate(
+    estimates: Estimates, boxes: Boxes, templates: NDArray[np.float32], size: NDArray[np.int64]
+) -> dict[int, int]:
     """The row in `estimates` of each detection that continues a track. Corrects the estimates' boxes.
 
     Flow may follow the leaves in front of a fruit. So the sure matches say how the fruit themselves moved, and every
-    track is tried both where flow puts it and where its nearest sure neighbours do.
+    track is tried both where flow puts it and where its nearest sure neighbours do. `size` is the picture's
+    width and height.
     """
     if not len(estimates) or not len(boxes):
         return {}
     looks = LOOKS * (estimates["template"].astype(np.float32) @ templates.T - UNRELATED).clip(0)
-    cost = place_costs(estimates, boxes) - looks
+    cost = place_costs(estimates, boxes) - looks + _absence_costs(estimates, size)
     rows, columns = _assign(cost, SAME)
     if follow_neighbours(estimates, rows, boxes[columns]):
-        cost = np.minimum(cost, place_costs(estimates, boxes) - looks)
+        cost = np.minimum(cost, place_costs(estimates, boxes) - looks + _absence_costs(estimates, size))
     rows, columns = _assign(cost, NEW_TRACK)
     return dict(zip(columns.tolist(), rows.tolist(), strict=True))
 
@@ -69,6 +74,13 @@ def place_costs(estimates: Estimates, boxes: Boxes) -> Costs:
     place = 3 * np.log1p(np.vecdot(gap, gap) / (4 * variance)) + np.log(variance / jitter)  # Student's t.
     reshaping = np.abs(np.log(found) - np.log(known)).sum(2) / 2
     return np.asarray(place + RESHAPE * reshaping + GROW * np.log(found.max(1) / whole).clip(0))
+
+
+def _absence_costs(estimates: Estimates, size: NDArray[np.int64]) -> Costs:
+    """(tracks, 1): the cost of showing at all, which rises once less than half of a box is in the picture."""
+    beyond = (np.abs(centres(estimates["box"]) - size / 2) - size / 2).max(1).clip(0)
+    variance = np.minimum(estimates["variance"], estimates["width"] ** 2) + (EDGE * estimates["width"]) ** 2 + 1
+    return np.asarray(beyond**2 / (2 * variance))[:, None]
 
 
 def _assign(cost: Costs, limit: float) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -39,7 +39,7 @@ class Counter:
 
     `detector` is a frame model or its run folder; or any callable from an (H, W, 3) RGB frame to `Detections`, or to
     rows of left, top, right, bottom and optionally score and class; or None, if `step` is given the detections.
-    `values` are `min_score`, `min_frames` and `detect_every`, as in `vos run`.
+    `values` are `min_score`, `min_frames`, `detect_every` and `classes`, as in `vos run`.
     """
 
     def __init__(self, detector: "PathArg | FrameModel | Callable[[Frame], Any] | None" = None, **values: Any) -> None:
@@ -57,7 +57,7 @@ class Counter:
             raise VosError(f"a {type(detector).__name__} is not a detector", remedy)
         self._every = DETECT_EVERY * is_own if settings.detect_every is None else settings.detect_every
         self._min_score = (OWN_SCORE if is_own else OTHERS_SCORE) if settings.min_score is None else settings.min_score
-        self._min_frames = settings.min_frames
+        self._min_frames, self._classes = settings.min_frames, settings.classes
         self.reset()
 
     def reset(self) -> None:
@@ -97,6 +97,7 @@ class Counter:
         if found is None and self._detect is not None and is_due:
             found = as_detections(self._detect(frame), frame)
         if found is not None:
+            found = found.only(self._classes)
             outlines = {} if found.mask is None else cut_outlines(found.mask)
             ids = enumerate(tracker.update(frame, found))
             self._latest = {key: (float(found.scores[n]), outlines.get(n + 1)) for n, key in ids if key}
@@ -117,7 +118,7 @@ class Counter:
         period = self.tracker.seconds // REFOCUS
         maps = self._model.maps(frame, start=self._focus[1] if self._focus and self._focus[0] == period else None)
         self._focus = period, maps.fruit_size
-        found: Detections = maps.detections()
+        found: Detections = maps.for_tracking().detections()
         return found
 
     def _tracks(self, height: int, width: int, *, carried: bool) -> Tracks:

@@ -1,6 +1,6 @@
 """The whole system as one tracker: frame model, propagation and fusion, with the result fed back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +35,8 @@ class FusedTracker:
     a `BoxTracker`, and go back to the propagator. It costs both of them on every frame.
 
     New fruit are numbered from `first_id`, which must be above the ids of the masks that will be given. `times` are
-    the frames' in seconds, in the order of the steps; without them, there are 30 frames a second.
+    the frames' in seconds, in the order of the steps; without them, there are 30 frames a second. `classes` are the
+    only ones of the model's to start fruit.
     """
 
     def __init__(
@@ -48,11 +49,13 @@ class FusedTracker:
         first_id: int = 1,
         min_score: float | None = None,
         min_frames: int | None = None,
+        classes: Collection[str] | None = None,
     ) -> None:
         self._propagator, self._model, self._fuser, self._times = propagator, model, fuser, times
         # A network is trained on the mean's feedback. Fed its own, it comes to believe its own mistakes.
         self._mean = fuser if isinstance(fuser, WeightedMean) else WeightedMean()
         self._rules = OWN_SCORE if min_score is None else min_score, min_frames, first_id
+        self._classes = classes
         self.reset()
 
     def reset(self) -> None:
@@ -85,7 +88,8 @@ class FusedTracker:
         self.evidence = gather(frame, maps.probability, self._history, propagated)
         fused, mean = (self._fuser(self.evidence), self._mean(self.evidence)) if continues else (maps.probability,) * 2
         either = np.maximum(fused, mean)
-        named = self._name(frame, maps.detections(either, smallest=SMALLEST), propagated.mask * (either > 0.5))
+        detections = maps.for_tracking().detections(either, smallest=SMALLEST).only(self._classes)
+        named = self._name(frame, detections, propagated.mask * (either > 0.5))
         found = as_ids(named * (fused > 0.5))
         self._latest = Prediction(found, mean_within(found, fused), fused)
         self._feed_back(as_ids(named * (mean > 0.5)))

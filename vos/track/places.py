@@ -24,6 +24,8 @@ RECENT = 6
 """How many of the latest keyframes are searched when the camera is lost."""
 RECOGNISED = 0.08
 """The overlap with a keyframe that then shows it to be the same place."""
+MOST_DRIFT = 0.08
+"""A keyframe that would move the camera by more pictures than this has matched a look-alike, such as the next plant."""
 ALIKE = 0.3
 """The correlation of its surroundings that confirms a fruit's place."""
 MOST_KEYFRAMES = 1500
@@ -84,31 +86,36 @@ class Places:
             elif gap < REACH and not keyframe.consulted and abs(seconds - keyframe.tried) > INTERVAL / 4:
                 keyframe.tried = seconds
                 yield from self._consult(keyframe, picture)
+                keyframe.consulted |= gap < SPACING / 4  # It will not be seen better than from here.
 
     def relocalise(self, picture: FrameFeatures) -> Iterator[Estimates]:
         """The same for those of the latest keyframes that show this place, wherever the camera was thought to be."""
         for keyframe in self.keyframes[-RECENT:]:
-            yield from self._consult(keyframe, picture, RECOGNISED)
+            yield from self._consult(keyframe, picture, is_lost=True)
 
     def has_left_a_shot(self) -> bool:
         """Whether fruit were seen in a later shot than the one that the camera is in."""
         return any(keyframe.shot > self.shot for keyframe in self.keyframes)
 
-    def _consult(self, keyframe: Keyframe, picture: FrameFeatures, least_overlap: float = 0) -> Iterator[Estimates]:
+    def _consult(self, keyframe: Keyframe, picture: FrameFeatures, *, is_lost: bool = False) -> Iterator[Estimates]:
         grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
         then = FrameFeatures(grey, picture.size.tolist())
         motion = Motion(then, picture, fine=False)
-        if not motion.is_cut and motion.overlap >= least_overlap:
-            self.pose, self.shot = keyframe.pose, keyframe.shot
+        if not motion.is_cut and motion.overlap >= RECOGNISED * is_lost:
+            reckoned, self.pose = self.pose, keyframe.pose
             estimates = from_bytes(keyframe.estimates)
             before, shown = estimates["box"].copy(), estimates["variance"] == 0
             _, zoom = self.advance(motion, before[shown], picture.size)
+            if not is_lost and math.dist(self.pose[:2], reckoned[:2]) > MOST_DRIFT:
+                self.pose = reckoned
+                return
+            self.shot = keyframe.shot
             carry(estimates, motion, zoom)
             estimates["variance"] += (REGISTRATION * picture.size.max()) ** 2
             # Near fruit may have left while the far background still matches. Flow then puts them anywhere.
             alike = np.vecdot(_surroundings(then, before), _surroundings(picture, estimates["box"])) > ALIKE
             is_placed = alike | (np.abs(centres(estimates["box"]) / picture.size - 0.5) > 0.5).any(1)
-            keyframe.consulted = bool(is_placed.mean() > 0.75)
+            keyframe.consulted = bool(alike[shown].sum() >= 0.75 * shown.sum())
             yield estimates[is_placed | keyframe.consulted]
 
     def _gap(self, keyframe: Keyframe) -> float:

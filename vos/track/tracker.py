@@ -209,11 +209,12 @@ class BoxTracker:
             self.estimates = _surest(np.concatenate([self.estimates, alive]))
 
     def _match(self, boxes: Boxes, templates: NDArray[np.float32], known: Mapping[int, int]) -> NDArray[np.int64]:
+        assert self.picture is not None, "predict comes first"
         ids = np.zeros(len(boxes), np.int64)
         ids[list(known)] = list(known.values())
         free, unclaimed = np.flatnonzero(ids == 0), ~np.isin(self.estimates["id"], ids)
         estimates = self.estimates[unclaimed]
-        for column, row in associate(estimates, boxes[free], templates[free]).items():
+        for column, row in associate(estimates, boxes[free], templates[free], self.picture.size).items():
             ids[free[column]] = estimates["id"][row]
         self.estimates[unclaimed] = estimates
         self.estimates["shift"] = 0

@@ -1,7 +1,7 @@
 """Boxes as (..., 4) left, top, right and bottom."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vos.core.types import Boxes
 
@@ -18,3 +18,12 @@ def moved(boxes: Boxes, shifts: NDArray[np.float64], zoom: float = 1) -> Boxes:
     """Shifted by (..., 2), and enlarged about their centres."""
     middles, halves = centres(boxes) + shifts, sides(boxes) * zoom / 2
     return np.concatenate([middles - halves, middles + halves], -1)
+
+
+def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    """The IoU of (..., 4) boxes with (..., 4) boxes, whose leading axes broadcast. Boxes without area have 0."""
+    ours, theirs = np.asarray(first, float), np.asarray(second, float)
+    extent = np.minimum(ours[..., 2:], theirs[..., 2:]) - np.maximum(ours[..., :2], theirs[..., :2])
+    shared = extent.clip(0).prod(-1)
+    union = sides(ours).prod(-1) + sides(theirs).prod(-1) - shared
+    return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=shared > 0))

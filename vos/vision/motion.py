@@ -109,7 +109,9 @@ class Motion:
     def _fit(self, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
         """(K, 3, 2): the shift at each box's centre, and its change a pixel along x and along y."""
         reach = np.maximum((boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True), REACH * self._size.max())
-        centres = ((boxes[:, :2] + boxes[:, 2:]) / 2).clip(0, self._size)
+        # Flow is poor at the very edge, where things come and go. What is beyond it moves as what lies further in.
+        centres, inset = (boxes[:, :2] + boxes[:, 2:]) / 2, np.minimum(REACH * self._size.max(), self._size / 2)
+        centres = np.where((centres < 0) | (centres > self._size), centres.clip(inset, self._size - inset), centres)
         low, high = (centres - reach).clip(0), (centres + reach).clip(max=self._size)
         points = low[:, None] + _LATTICE * (high - low)[:, None]  # (K, P, 2)
         shifts, offsets = self.at(points) * self._scale, (points - centres[:, None]) / reach[:, None]

@@ -21,6 +21,8 @@ class CountSettings(Settings):
     """Count a fruit once it has shown in this many frames. By default, once it has been detected for 0.15 seconds."""
     detect_every: Weight | None = None
     """Seconds between a frame model's looks, with flow in between. By default 0.06, or 0 in a folder of frames."""
+    classes: tuple[str, ...] | None = None
+    """Count only these of the detector's classes."""
 
 
 class RunSettings(JobSettings, CountSettings):
@@ -28,6 +30,8 @@ class RunSettings(JobSettings, CountSettings):
 
     direction: Literal["forward", "backward"] = "forward"
     """Which way the video is read."""
+    classes: tuple[str, ...] | None = None
+    """Count only these of the detector's classes, and follow only these of a label file's."""
     instances: bool = True
     """Make each blob of a two-valued mask an object of its own."""
     zoom: Annotated[float, Field(ge=0, le=8)] = 0

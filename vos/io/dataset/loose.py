@@ -159,7 +159,7 @@ def _may_be_frame(labels: ImageLabels, video: str) -> bool:
 
 def is_predicted(labels: ImageLabels) -> bool:
     """Whether a detector or tracker wrote the file."""
-    is_truth = labels.source.name.lower().endswith("gt.txt")
+    is_truth = mot.is_ground_truth(labels.source)
     is_found = labels.format == mot.NAME and not is_truth and any(s.id is None or s.score < 1 for s in labels.shapes)
     return is_found or labels.format == coco.RESULTS_NAME
 

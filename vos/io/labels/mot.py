@@ -83,3 +83,8 @@ def _masks(text: str, classes: dict[int, str]) -> Iterator[tuple[int, Shape]]:
             yield frame, Shape("bitmap", coordinates([]), label, object_id, decode=decode)
         elif content.strip()[:1].isdecimal():
             raise ValueError(f"line {line} is not frame, id, class, height, width and mask")
+
+
+def is_ground_truth(file: Path) -> bool:
+    """MOTChallenge tells truth from results by the file's name alone."""
+    return file.name.lower().endswith("gt.txt")
