@@ -45,8 +45,10 @@ def dense_seconds(rows: int = 60, columns: int = 107) -> float:
 @app.command
 def speed(data: Path, *flags: str, split: str, out: Path, command: str = "propagate") -> None:
     """The whole command, from start-up to overlays, against the dense twin. Flags after `--` go to the command."""
+    if out.exists():
+        raise SystemExit(f"{out} exists, and finished work would be skipped. Give a new folder.")
     dense = dense_seconds()
-    seconds, peak = run_vos(command, data, "--split", split, "--out", out, "--overwrite", *flags)
+    seconds, peak = run_vos(command, data, "--split", split, "--out", out, *flags)
     ours = seconds / len(list(out.glob("*/*.png")))
     print(f"ours {ours:.3f} s a frame, {peak:.0f} MiB; dense twin {dense:.2f} s a frame; {dense / ours:.1f}x")
 

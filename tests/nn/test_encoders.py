@@ -2,8 +2,10 @@ import pytest
 import torch
 
 from vos import VosError
+from vos.core.settings.base import LIGHT_BACKBONE
+from vos.nn.device import Compute
 from vos.nn.encoders import Description, PyramidEncoder, load_run
-from vos.nn.layers import Branch
+from vos.nn.layers import Branch, Layers
 
 RESNET, DINO = "resnet18.a1_in1k", "vit_small_patch14_reg4_dinov2.lvd142m"
 IMAGES = torch.rand(2, 3, 64, 96, generator=torch.Generator().manual_seed(0))
@@ -38,3 +40,13 @@ def test_an_untrained_head_changes_nothing_even_in_training_mode():
 def test_a_layer_that_is_not_there_is_named():
     with pytest.raises(VosError, match="from 0 to 4"):
         PyramidEncoder(Description(branch=Branch(backbone=RESNET, layers=(7,))))
+
+
+@torch.no_grad()
+def test_exported_layers_give_torchs_maps_without_calling_it():
+    layers = Layers(Branch(backbone=LIGHT_BACKBONE)).eval()
+    expected = layers(IMAGES[:1])
+    layers.export(Compute.choose("cpu", "fp32"))
+    layers.network = None
+    assert [level.shape[-1] for level in expected] == [24, 12, 6, 3]
+    torch.testing.assert_close(layers(IMAGES[:1]), expected, atol=1e-3, rtol=1e-3)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import vos
-from vos.core.settings.propagate import FAST_BACKBONE, PropagateSettings
+from vos.core.settings.propagate import RESNET, PropagateSettings
 from vos.io.synthetic import orchard_clip
 from vos.nn.encoders import Description, PyramidEncoder
 from vos.nn.layers import Branch
@@ -34,7 +34,7 @@ def test_every_probe_scores_what_the_tracker_would_with_the_weights_of_that_mome
     monkeypatch.setattr(probes, "EPISODES", 2)
     monkeypatch.setattr(episodes, "LENGTH", 5)
     torch.manual_seed(0)
-    encoder = PyramidEncoder(Description(branch=Branch(backbone=FAST_BACKBONE), **{part: 8}))
+    encoder = PyramidEncoder(Description(branch=Branch(backbone=RESNET), **{part: 8}))
     probe = probes.CycleProbe([CLIP], SETTINGS, BytesIO())
     before = probe(encoder)
     for weights in getattr(encoder, part).out.parameters():

@@ -10,6 +10,7 @@ from vos.core.errors import VosError
 
 REVISIONS = {
     "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
     "timm/mobilenetv4_conv_small.e2400_r224_in1k": "331fb803779522b685cf942e15f914fb6741c1eb",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",

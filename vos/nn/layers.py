@@ -1,5 +1,7 @@
 """Some layers of one timm backbone, convolutional or transformer, as feature maps."""
 
+import zlib
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -7,12 +9,19 @@ from typing import Any, Self
 import timm
 import torch
 from pydantic import BaseModel
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vos.core.errors import VosError
+from vos.core.settings.base import LIGHT_BACKBONE
 from vos.nn.backbones import architecture, load_backbone, load_own_weights
+from vos.nn.device import Compute
 from vos.nn.maps import standardise
+from vos.nn.runtime import quickened
+
+_LATEST_EXPORT: dict[object, Callable[[Tensor], Any]] = {}
+"""An export takes a second, and a program may make a tracker for each video."""
 
 
 class Branch(BaseModel):
@@ -59,6 +68,7 @@ class Layers(nn.Module):
             network.model.norm = nn.LayerNorm(network.model.embed_dim, elementwise_affine=False)
         self.branch = branch.model_copy(update={"backbone": name, "layers": layers})
         self.network = network
+        self._exported: Callable[[Tensor], Any] | None = None
         self.fits_statistics = False
         """Whether BatchNorm learns its statistics, as from random weights it must."""
         self.channels: list[int] = network.feature_info.channels()
@@ -71,10 +81,25 @@ class Layers(nn.Module):
         return super().train(mode and self.fits_statistics)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        size = [max(1, round(side / self.patch)) * self.patch for side in images.shape[-2:]]
-        if size != list(images.shape[-2:]):
+        if self.patch > 1:
+            size = [max(1, round(side / self.patch)) * self.patch for side in images.shape[-2:]]
             images = F.interpolate(images, size, mode="bilinear")
+        if self._exported is not None and len(images) == 1:
+            return [level.to(self.mean.dtype, memory_format=torch.channels_last) for level in self._exported(images)]
         return list(self.network(standardise(images, self.mean, self.std)))
+
+    def export(self, compute: Compute) -> None:
+        """From now on run the present weights under ONNX Runtime, where that is quicker than torch on `compute`."""
+        is_light = any(isinstance(layer, nn.Conv2d) and layer.groups > 1 for layer in self.modules())
+        suits = compute.device.type == "cpu" and self.patch == 1 and (is_light or compute.dtype == torch.float32)
+        if not suits or self._exported is not None:
+            return
+        weights = save({name: value.contiguous() for name, value in self.float().eval().state_dict().items()})
+        key = self.branch.model_dump_json(), torch.get_num_threads(), zlib.crc32(weights)
+        if key not in _LATEST_EXPORT and (exported := quickened(self)) is not self:
+            _LATEST_EXPORT.clear()
+            _LATEST_EXPORT[key] = exported
+        self._exported = _LATEST_EXPORT.get(key)
 
 
 class OwnNetwork(nn.Module):
@@ -108,7 +133,8 @@ def _choose(name: str, branch: Branch) -> tuple[tuple[int, ...], int]:
     is_plain = isinstance(sketch, timm.models.VisionTransformer)
     if not strides or not (is_plain or len(set(strides)) > 2):
         raise VosError(f"'{name}' gives no feature maps of any size", "Use a convolutional network or a plain ViT.")
-    usual = [round(0.75 * len(strides)) - 1] if is_plain else [i for i, s in enumerate(strides) if 4 <= s <= 16]
+    coarsest = 32 if name == LIGHT_BACKBONE else 16  # Its last stage is worth 0.7 J&F, and costs little.
+    usual = [round(0.75 * len(strides)) - 1] if is_plain else [i for i, s in enumerate(strides) if 4 <= s <= coarsest]
     layers = branch.layers or usual
     if not all(-len(strides) <= layer < len(strides) for layer in layers):
         raise VosError(f"'{name}' has no layer among {list(layers)}", f"Give layers from 0 to {len(strides) - 1}.")

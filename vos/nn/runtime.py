@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,28 +23,35 @@ def to_onnx(network: nn.Module, example: Tensor, inputs: Axes, outputs: Axes) ->
     return file.getvalue()
 
 
-def quickened(network: nn.Module, fixed_side: int | None = None) -> Callable[[Tensor], Tensor]:
-    """A stand-in for a network from (1, 3, H, W) to (1, C, h, w), on as many threads as torch has.
+def quickened(network: nn.Module, fixed_side: int | None = None) -> Callable[[Tensor], Any]:
+    """A stand-in for a network from (1, 3, H, W) to a (1, C, h, w) map or a list of them, on torch's number of threads.
 
     It is the network itself if its graph cannot be had, or differs from it at another size: users choose encoders.
     """
+    example, other = (noise(fixed_side or height, fixed_side or width) for height, width in ((64, 64), (96, 128)))
+    with suppress(Exception), torch.no_grad(), torch.autocast("cpu", enabled=False):  # Their faults share no base.
+        expected = network(other)
+        names = [f"maps{number}" for number in range(1 if isinstance(expected, Tensor) else len(expected))]
+        outputs = {name: {2: f"{name}_h", 3: f"{name}_w"} for name in names}
+        session = _session(to_onnx(network, example, {"images": {2: "H", 3: "W"}}, outputs))
+
+        def run(images: Tensor) -> Any:
+            maps = [torch.from_numpy(each) for each in session.run(None, {"images": images.contiguous().numpy()})]
+            return maps[0] if isinstance(expected, Tensor) else maps
+
+        torch.testing.assert_close(run(other), expected, rtol=1e-3, atol=1e-2)
+        return run
+    return network
+
+
+def _session(graph: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
     # Waiting threads would take the cores from decoding and tracking.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-
-    def run(images: Tensor) -> Tensor:
-        return torch.from_numpy(session.run(None, {"images": images.contiguous().numpy()})[0])
-
-    example, other = (noise(fixed_side or height, fixed_side or width) for height, width in ((64, 64), (96, 128)))
-    with suppress(Exception), torch.no_grad(), torch.autocast("cpu", enabled=False):  # Their faults share no base.
-        graph = to_onnx(network, example, {"images": {2: "H", 3: "W"}}, {"maps": {2: "h", 3: "w"}})
-        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        if torch.allclose(run(other), network(other), rtol=1e-3, atol=1e-2):
-            return run
-    return network
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def noise(height: int, width: int) -> Tensor:

@@ -11,6 +11,8 @@ from vos.core.errors import VosError
 from vos.core.types import PathArg
 
 FORMAT = 1
+LIGHT_BACKBONE = "mobilenetv3_large_100.ra_in1k"
+"""The default encoder of frame models and of the `fast` tracker."""
 
 Device = str
 """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""

@@ -5,10 +5,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from vos.core.errors import VosError
-from vos.core.settings.propagate import FAST_BACKBONE
+from vos.core.settings.base import LIGHT_BACKBONE
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
-_FOR_FEATURES = {"steps": 400, "batch": 4, "learning_rate": 2e-3, "weight_decay": 1e-4, "head": 64}
+_FOR_FEATURES = {
+    "steps": 400,
+    "batch": 4,
+    "learning_rate": 2e-3,
+    "weight_decay": 1e-4,
+    "head": 64,
+    "optimizer": "adamw",
+}
 
 
 class PretrainSettings(TrainingSettings):
@@ -16,17 +23,19 @@ class PretrainSettings(TrainingSettings):
 
     objective: Literal["outlines", "timecycle", "walk"] = "outlines"
     """The outline cycle fits a refiner of masks. TimeCycle and the random walk fit features."""
-    encoder: str = FAST_BACKBONE
+    encoder: str = LIGHT_BACKBONE
     """The timm name or weights folder to start from."""
     from_scratch: bool = False
     """For features: start from random weights, and train the whole backbone at stride 8, with no head."""
     layers: tuple[int, ...] | None = None
     """The backbone's stages to match on, alone. By default those of strides 4 to 16, and colour."""
-    steps: Count = 4000
+    steps: Count = 1400
     """How many batches to learn from. For features, the default is 400."""
     batch: Count = 32
     """Close-ups a step, in each process. For features it counts clips, and the default is 4."""
-    learning_rate: Positive = 4e-3
+    optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
+    """For features, the default is adamw."""
+    learning_rate: Positive = 6e-3
     """The rate at the top of the schedule. For features, the default is 0.002."""
     weight_decay: Weight = 0.05
     """Biases and normalisation layers are exempt. For features, the default is 0.0001."""

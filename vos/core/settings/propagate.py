@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from vos.core.errors import VosError
-from vos.core.settings.base import Device, Precision, Settings
+from vos.core.settings.base import LIGHT_BACKBONE, Device, Precision, Settings
 
 Preset = Literal["fast", "accurate", "sam2"]
-FAST_BACKBONE = "resnet18.a1_in1k"
+RESNET = "resnet18.a1_in1k"
 _PRESETS = {
     "fast": {
         "second_encoder": "",
@@ -90,6 +90,12 @@ class PropagateSettings(Settings):
         if self.exact_crw and self.search == "follow":
             raise VosError("exact_crw is for a fixed search window", "Start from --config eval/crw.toml.")
         return self
+
+    @property
+    def backbone(self) -> str:
+        """The network that stands in for `encoder`. Settings that choose layers mean ResNet-18's, as CRW's do."""
+        chooses_layers = self.layers or self.dilate or self.exact_crw
+        return LIGHT_BACKBONE if self.preset == "fast" and not chooses_layers else RESNET
 
     def with_preset(self) -> Self:
         """These settings, with the preset's value wherever there was None."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vos.core.errors import VosError
-from vos.core.settings.propagate import FAST_BACKBONE, PropagateSettings
+from vos.core.settings.propagate import PropagateSettings
 from vos.nn.encoders import Description, PyramidEncoder, describe, is_run, joined, load_run
 from vos.nn.layers import Branch, Layers, OwnNetwork
 from vos.nn.maps import resize, unit
@@ -16,13 +16,11 @@ from vos.propagate.matching.labels import Labels
 
 SECOND_WEIGHT = 1.5
 SAMPLES = 6000
-WHITENING = 0.2
-"""Each component is divided by its variance to this power, so that the few largest do not decide alone."""
 
 
 def build_encoder(settings: PropagateSettings, network: nn.Module | None = None) -> PyramidEncoder:
     """The encoder that the settings name, or one that matches on a caller's `network` alone."""
-    name = settings.encoder or FAST_BACKBONE
+    name = settings.encoder or settings.backbone
     if settings.architecture and not Path(name).is_file():
         raise VosError("is not a file of weights", "Give one as --encoder, or leave out --architecture.", path=name)
     if network is not None:
@@ -49,14 +47,18 @@ class Projection(NamedTuple):
     """(C,)."""
 
     @classmethod
-    def fit(cls, levels: list[Tensor], size: tuple[int, int], labels: Labels, channels: int) -> "Projection":
+    def fit(
+        cls, levels: list[Tensor], size: tuple[int, int], labels: Labels, channels: int, whitening: float
+    ) -> "Projection":
+        """Each component is divided by its variance to the power `whitening`, so the largest do not decide alone."""
         cells = joined(levels, size)[0].flatten(1).T
         sample = cells[labels.balanced_sample(SAMPLES)].cpu().float()
         mean = cells.float().mean(0).cpu()
         sample -= mean
-        variances, directions = torch.linalg.eigh((sample.T @ sample).double())
-        scales = (variances / variances[-1]).nan_to_num(1).clamp_min(1e-4) ** -WHITENING
-        basis = (directions * scales)[:, -channels:].float()
+        span = _leading_span(sample, 2 * channels)
+        variances, directions = torch.linalg.eigh(((within := sample @ span).T @ within).double())
+        scales = (variances / variances[-1]).nan_to_num(1).clamp_min(1e-4) ** -whitening
+        basis = span @ (directions * scales)[:, -channels:].float()
         return cls(basis.to(cells), (mean @ basis).to(cells))
 
     def __call__(self, levels: list[Tensor], size: tuple[int, int]) -> Tensor:
@@ -67,6 +69,17 @@ class Projection(NamedTuple):
             projected = (level.permute(0, 2, 3, 1) @ part).permute(0, 3, 1, 2)
             total = projected.add_(resize(total, level.shape[-2:]) if total.shape[-1] > 1 else total)
         return unit(resize(total, size))
+
+
+def _leading_span(sample: Tensor, count: int) -> Tensor:
+    """Orthonormal columns that hold the sample's leading components (Halko et al. 2011)."""
+    width = sample.shape[1]
+    if width <= 4 * count:
+        return torch.eye(width)
+    span = torch.randn(width, count, generator=torch.Generator().manual_seed(0))
+    for _ in range(2):
+        span = torch.linalg.qr(sample.T @ (sample @ span)).Q
+    return span
 
 
 def describe_tiles(features: Tensor, tile: int) -> Tensor:

@@ -16,7 +16,6 @@ from vos.nn.device import Compute
 from vos.nn.encoders import PyramidEncoder, joined
 from vos.nn.layers import Layers
 from vos.nn.maps import unit
-from vos.nn.winograd import use_winograd
 from vos.propagate.matching import windows
 from vos.propagate.matching.appearance import Appearance
 from vos.propagate.matching.features import Projection, build_encoder, describe_tiles
@@ -31,6 +30,8 @@ from vos.vision.motion import Motion
 from vos.vision.regions import measure_regions
 
 MOST_OBJECTS = 2000
+WHITENING, WIDE_WHITENING, WIDE = 0.2, 0.32, 16
+"""Objects over WIDE cells across have parts that only weak components tell apart, unless a second encoder does."""
 
 
 @contextmanager
@@ -50,11 +51,11 @@ class MatchingTracker:
     def __init__(self, settings: PropagateSettings, encoder: PyramidEncoder | None = None) -> None:
         self.settings = settings.with_preset()
         self.compute = Compute.choose(settings.device, settings.precision)
-        self.encoder = self.compute.freeze(build_encoder(self.settings) if encoder is None else encoder)
+        encoder = build_encoder(self.settings) if encoder is None else encoder
+        if isinstance(main := encoder.branches[0], Layers):
+            main.export(self.compute)
+        self.encoder = self.compute.freeze(encoder)
         self.encoder.stride = settings.stride
-        for branch in self.encoder.branches:
-            if isinstance(branch, Layers) and self.compute == Compute(torch.device("cpu"), torch.float32):
-                use_winograd(branch)
         self.reset()
 
     def reset(self) -> None:
@@ -165,10 +166,14 @@ class MatchingTracker:
         levels = self.encoder.levels(self.compute.image(picture), all_branches=self._large)
         size = view.rows, view.columns
         if self._projection is None and labels is not None and self.settings.channels:
-            self._projection = Projection.fit(levels, size, labels, self.settings.channels)
+            self._projection = Projection.fit(levels, size, labels, self.settings.channels, self._whitening())
         features = unit(joined(levels, size)) if self._projection is None else self._projection(levels, size)
         tiles = describe_tiles(features, TILE) if self.settings.search == "follow" else features.new_empty(0)
         return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), tiles)
+
+    def _whitening(self) -> float:
+        is_wide = np.median([track.size for track in self._tracks.values()]) > WIDE * self.cell
+        return WIDE_WHITENING if is_wide and not self.settings.second_encoder else WHITENING
 
     def _propagate(self, encoded: Encoded) -> None:
         settings, memory, tracks = self.settings, self._memory, active(self._expected)
