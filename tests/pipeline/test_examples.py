@@ -121,3 +121,21 @@ def test_labels_that_lie_among_the_photos_are_not_read(photos, tmp_path):
     (data / "beech.json").write_text("{ broken")
     (placed,) = place_examples(clicks([1]), open_videos(data, None), None)
     assert placed.name == "ash"
+
+
+def test_a_background_point_takes_its_kind_out_of_a_model_and_leaves_the_rest(photos, quick, tmp_path):
+    vos.train(photos, tmp_path / "both", examples=clicks([1, 2, 3, 4, 5]), **quick)
+    marks = clicks([2], "background") + clicks([1])
+    vos.train(photos, tmp_path / "oranges", examples=marks, mend=tmp_path / "both", steps=40, device="cpu")
+    frame, mask = drawn(7)
+
+    def kinds(run):
+        found = vos.FrameModel(tmp_path / run).instances(frame)
+        keys = [key for key in range(1, mask.max() + 1) if (found[mask == key] > 0).sum() > (mask == key).sum() / 2]
+        return np.bincount(np.array(keys) % 2, minlength=2).tolist()
+
+    (plums, oranges), mended = kinds("both"), kinds("oranges")
+    assert min(plums, oranges) >= 4 and mended == [0, oranges]
+    for out, given, problem in ("both", marks, "is the model to mend"), ("new", clicks([1]), "class background"):
+        with pytest.raises(vos.VosError, match=problem):
+            vos.train(photos, tmp_path / out, examples=given, mend=tmp_path / "both", overwrite=True)

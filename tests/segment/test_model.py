@@ -63,3 +63,14 @@ def test_photos_have_no_range_of_frames(model, draw_two_kinds, tmp_path):
         write_image(tmp_path / "photos" / f"{name}.jpg", draw_two_kinds(4)[0])
     with pytest.raises(vos.VosError, match="Leave out --start"):
         vos.segment_to(tmp_path / "photos", tmp_path / "out", model=model, every=2)
+
+
+@pytest.mark.parametrize("preset", [None, "fast"])
+def test_only_the_chosen_classes_of_a_model_are_counted(model, draw_two_kinds, preset, tmp_path):
+    frame, _, names = draw_two_kinds(4)
+    write_video(tmp_path / "row.mp4", [frame] * 3, fps=5)
+    kind, given = model.classes[0], {"segmenter": model, "boxes_only": True, "preset": preset}
+    (result,) = vos.run_to(tmp_path / "row.mp4", tmp_path / "out", classes=kind.upper(), **given)
+    assert result.classes == {kind: [*names.values()].count(kind)} and result.objects < len(names)
+    with pytest.raises(vos.VosError, match="has no class quince"):
+        vos.run_to(tmp_path / "row.mp4", tmp_path / "none", classes="quince", **given)

@@ -88,3 +88,15 @@ def test_the_four_turns_are_the_four_mirrorings_that_flips_average():
     turns = [model.maps(frame, turn=turn).offsets for turn in range(4)]
     assert not np.array_equal(turns[0], turns[1])
     np.testing.assert_allclose(np.mean(turns, axis=0), model.maps(frame, flips=True).offsets, atol=1e-3)
+
+
+def test_frozen_layers_depthwise_filters_and_statistics_stay_while_the_rest_learns():
+    model = build(encoder="mobilenetv3_large_100", network="fpn")
+    model.freeze(4)
+    before = {name: value.clone() for name, value in model.encoder.state_dict().items()}
+    model.train()(torch.rand(2, 3, 64, 64)).sum().backward()
+    learning = {name for name, value in model.encoder.named_parameters() if value.grad is not None}
+    assert {name.split(".")[1] for name in learning} == {"2", "3", "4"}
+    assert not any("conv_dw" in name for name in learning)
+    assert all(torch.equal(value, before[name]) for name, value in model.encoder.state_dict().items())
+    assert model.decoder.training

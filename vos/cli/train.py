@@ -23,6 +23,7 @@ group_flags(
             "encoder",
             "pretrained",
             "stride",
+            "frozen_stride",
             "dilated",
             "width",
             "batch_size",
@@ -47,6 +48,7 @@ def command(
     *,
     out: Path,
     examples: Path | None = None,
+    mend: Path | None = None,
     split: str | None = None,
     val: str | None = None,
     overwrite: Switch = False,
@@ -63,6 +65,8 @@ def command(
         The run folder.
     examples
         A label file with only some of the fruit, such as five clicks. DATA then needs no labels.
+    mend
+        A frame model to train a little further, away from the points of the class background in --examples.
     split
         The split to train on. By default `train`, if there is one.
     val
@@ -77,6 +81,7 @@ def command(
             data,
             out,
             examples=examples,
+            mend=mend,
             split=split,
             val=val,
             settings=settings,
@@ -92,7 +97,8 @@ def command(
 def print_doubts(run: Path) -> None:
     """Point to what a model learnt from examples took for fruit, and say if it is unsure."""
     from vos.pipeline.examples import PICTURE, read_doubts
+    from vos.training.folder import SAMPLES
 
-    say(f"Check what it took for fruit in {run / PICTURE}")
+    say(f"Check what it took for fruit in {run / (PICTURE if (run / PICTURE).exists() else SAMPLES)}")
     for doubt in read_doubts(run):
         say(f"Unsure: {doubt}")

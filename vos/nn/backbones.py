@@ -8,7 +8,7 @@ from typing import Any
 import timm
 import torch
 from safetensors import SafetensorError
-from torch import nn
+from torch import Tensor, nn
 
 from vos.core.errors import VosError
 from vos.nn.hub import fetch
@@ -76,3 +76,39 @@ def _fetch(model: str) -> Path:
     if not repository:
         raise VosError(f"'{model}' has no pretrained weights on the hub", "Use a name such as resnet18.a1_in1k.")
     return fetch(repository, WEIGHTS) / WEIGHTS
+
+
+def drop_unused_stages(encoder: Any) -> None:
+    """timm's MobileNets and EfficientNets run every stage, even past the last one that is asked for."""
+    if not isinstance(encoder, timm.models.MobileNetV3Features | timm.models.EfficientNetFeatures):
+        return
+    used = max(stage["stage"] for stage in encoder.feature_info.get_dicts())
+    unused = tuple(f"blocks.{number}." for number in range(used, len(encoder.blocks)))
+    encoder.blocks = encoder.blocks[:used]
+
+    def forget(module: nn.Module, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
+        for name in [name for name in state if name.removeprefix(prefix).startswith(unused)]:
+            del state[name]
+
+    encoder.register_load_state_dict_pre_hook(forget)  # Models of version 0.1 stored them.
+
+
+def freeze_layers(encoder: nn.Module, stride: int, side: int) -> None:
+    """Stop the learning of all that runs at `stride` or finer, and of the depthwise filters, whose gradients are slow.
+
+    `side` is that of a picture that the encoder takes. It is left in eval mode.
+    """
+    ran: list[tuple[nn.Module, bool]] = []
+
+    def note(layer: nn.Module, inputs: Any, output: Any) -> None:
+        ran.append((layer, isinstance(layer, nn.Conv2d | nn.BatchNorm2d) and output.shape[-1] * stride > 0.75 * side))
+
+    hooks = [layer.register_forward_hook(note) for layer in encoder.modules() if list(layer.parameters(recurse=False))]
+    with torch.no_grad():
+        encoder.eval()(torch.zeros(1, 3, side, side))
+    for hook in hooks:
+        hook.remove()
+    last = max((number for number, (_, is_fine) in enumerate(ran) if is_fine), default=-1)
+    for number, (layer, _) in enumerate(ran):
+        if number <= last or (isinstance(layer, nn.Conv2d) and 1 < layer.groups == layer.in_channels):
+            layer.requires_grad_(False)

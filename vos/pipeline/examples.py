@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,11 @@ from vos.core.types import Frame, PathArg, Progress, no_progress
 from vos.io.digest import digest_files, digest_model
 from vos.io.images import write_image
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import is_frame_name
 from vos.io.labels.prompts import Marks
 from vos.io.output import write_versioned
+from vos.io.video import Video
 from vos.nn.device import Compute
-from vos.pipeline.marked import Given, Picture, open_videos, place_examples
+from vos.pipeline.marked import Given, Picture, open_videos, pictures_of, place_examples
 from vos.pipeline.outliners import COLOUR, ColourOutliner, SamOutliner, outliner_name
 from vos.pipeline.prompting import read_marks
 from vos.segment.extents import class_names
@@ -36,8 +37,6 @@ from vos.segment.teacher.views import View, choose_scale, choose_views
 from vos.training import Summary, Task, fit
 
 ACCOUNT, PICTURE = "examples.json", "examples.jpg"
-VIDEO_THRESHOLD = 0.4
-"""In a video the counter drops the finds that do not last, so fainter ones may count than in a photo."""
 
 
 @timed()
@@ -62,20 +61,22 @@ def learn_from_examples(
     settings = TrainSettings.load(config, settings, **values)
     steps = None if "steps" in settings.model_fields_set else STEPS_FROM_EXAMPLES
     settings = TrainSettings.load(None, settings, steps=steps, outliner=outliner_name(settings.outliner))
-    if Path(out).resolve() == Path(data).resolve():
-        raise VosError("is both the data and the run folder", "Give --out a folder of its own.", path=out)
     progress("Reading the examples", 0, 1)
     videos = open_videos(data, split)
     placed = place_examples(examples, videos, settings.classes)
-    pictures = [Picture(name, video, position) for name, video in videos.items() for position in range(len(video))]
-    inputs = {
-        "data": {"pictures": len(pictures), "digest": digest_files([f for v in videos.values() for f in v.files])},
-        "examples": _digest(placed),
-        "validation": None,
-        "weights": digest_model(settings.encoder),
-    }
-    build = partial(_teach, placed, [picture for picture in pictures if picture not in placed], settings, progress)
+    if not any(len(labels.points(picture.size)) for picture, labels in placed.items()):
+        path = examples if isinstance(examples, str | PathLike) else None
+        raise VosError("no fruit is among the examples", "Click about five fruit, and check --classes.", path=path)
+    inputs = identify(videos, placed) | {"weights": digest_model(settings.encoder)}
+    build = partial(_teach, placed, [each for each in pictures_of(videos) if each not in placed], settings, progress)
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
+
+
+def identify(videos: Mapping[str, Video], placed: Mapping[Picture, ImageLabels]) -> dict[str, Any]:
+    """The pictures and examples, as a run folder records them."""
+    files = [file for video in videos.values() for file in video.files]
+    data = {"pictures": sum(map(len, videos.values())), "digest": digest_files(files)}
+    return {"data": data, "examples": _digest(placed), "validation": None}
 
 
 @takes_paths
@@ -122,8 +123,6 @@ def _teach(
     search = Search(views, describe(frames(), settings.teacher, compute), [outliner.of(view.frame) for view in views])
     finds = search.run(partial(progress, "Finding more fruit"))
     material = replace(lesson.material(search, finds, scale, settings.fruit_size), signatures=signatures)
-    if all(picture.video.reader != "pillow" or is_frame_name(picture.name) for picture in placed):
-        material = replace(material, highest_threshold=VIDEO_THRESHOLD)
     task, sheet = build_task(material, settings, compute), lesson.picture(views, finds)
     account = {
         "examples": sum(len(np.unique(view.examples[view.examples > 0])) for view in marked),

@@ -55,6 +55,10 @@ def open_videos(data: PathArg, split: str | None) -> dict[str, Video]:
     return {source.name: source.open()[0] for source in find_sources(data, split=split, no_mask=True)}
 
 
+def pictures_of(videos: Mapping[str, Video]) -> list[Picture]:
+    return [Picture(name, video, position) for name, video in videos.items() for position in range(len(video))]
+
+
 def place_examples(
     examples: Given, videos: Mapping[str, Video], classes: Collection[str] | None
 ) -> dict[Picture, ImageLabels]:
@@ -69,8 +73,6 @@ def place_examples(
         if beyond or fruit[picture] < len(getattr(labels, "objects", ())):
             problem = f"an example lies outside '{picture.name}', which is {width}×{height}"
             raise VosError(problem, "Give x before y, in pixels from the top left of the upright picture.", path=path)
-    if not any(fruit.values()):
-        raise VosError("no fruit is among the examples", "Click about five fruit, and check --classes.", path=path)
     return {picture: labels for picture, labels in placed.items() if fruit[picture] or len(labels.background_points)}
 
 

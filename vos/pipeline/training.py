@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from vos.io.digest import digest_files, digest_model
 from vos.nn.device import Compute
 from vos.pipeline.examples import learn_from_examples
 from vos.pipeline.marked import Given
+from vos.pipeline.mending import mend_model
 from vos.segment.examples import Examples, count_fruit
 from vos.segment.extents import has_extents
 from vos.segment.holdout import hold_out
@@ -35,6 +37,7 @@ def train(
     out: PathArg,
     *,
     examples: Given | None = None,
+    mend: PathArg | None = None,
     split: str | None = None,
     val: PathArg | None = None,
     settings: TrainSettings | None = None,
@@ -47,17 +50,19 @@ def train(
 
     `val` is a split of `data`, or other labelled data; without it, some photos or videos are held out.
     With `examples`, `data` needs no labels: they are some of its fruit, as a label file or as `Mark`s.
+    With `mend` too, the model in that run folder unlearns what their background points show, in a few steps.
     Keywords are fields of `TrainSettings`, such as `labels="points"` or `minutes=5`.
     """
     settings = TrainSettings.load(config, settings, **values)
+    if Path(out).resolve() == Path(data).resolve():
+        raise VosError("is both the data and the run folder", "Give --out a folder of its own.", path=out)
     if examples is not None:
         if val is not None:
             raise VosError("--val does not go with --examples", "Score the model afterwards, with `vos eval`.")
-        return learn_from_examples(
-            data, out, examples=examples, split=split, settings=settings, overwrite=overwrite, progress=progress
-        )
-    if Path(out).resolve() == Path(data).resolve():
-        raise VosError("is both the data and the run folder", "Give --out a folder of its own.", path=out)
+        job = learn_from_examples if mend is None else partial(mend_model, run=mend)
+        return job(data, out, examples=examples, split=split, settings=settings, overwrite=overwrite, progress=progress)
+    if mend is not None:
+        raise VosError("--mend needs --examples", "Give a file with a background point on each kind of wrong find.")
     progress("Reading labels", 0, 1)
     images = training_images(data, split, classes=settings.classes)
     given: Images = []

@@ -13,6 +13,7 @@ from vos.core.types import Frame, Mask
 from vos.io.labels.base import Points
 from vos.segment.augment import blur, compress, paste_fruit, paste_leaves, vary_exposure
 from vos.segment.examples import Example
+from vos.segment.focus import LARGEST, SMALLEST
 from vos.segment.network import CELL
 from vos.segment.targets import UNKNOWN, Targets, cell_targets
 from vos.training import Batch
@@ -85,7 +86,7 @@ class Crops:
         """Paste one of the donor's fruit as `number`, unless it is too large for a crop. Returns its class."""
         if not len(donor.points) or number >= UNKNOWN:
             return -1
-        side, linear = len(ids), self._turn(rng)
+        side, linear = len(ids), self._turn(rng, donor)
         fruit, its_ids = _cut(donor, np.c_[linear, side // 2 - linear @ rng.choice(donor.points)], side)
         own = its_ids[side // 2, side // 2]
         outline = (its_ids == own).view(np.uint8)
@@ -97,10 +98,13 @@ class Crops:
         points[(top + side // 2) // CELL, (left + side // 2) // CELL] = 1
         return int(donor.classes[own])
 
-    def _turn(self, rng: np.random.Generator) -> NDArray[np.float64]:
+    def _turn(self, rng: np.random.Generator, example: Example) -> NDArray[np.float64]:
         """A random (2, 2) zoom, rotation and mirroring."""
         is_far = rng.random() < FAR_ZOOMED
         zoom = MOST_ZOOM ** rng.uniform(-0.8, 1) if is_far else float(np.exp(rng.normal(0, ZOOM_SPREAD)))
+        # In use, a picture whose fruit are far from the usual size is scaled towards it. So it is here.
+        if not SMALLEST < (relative := (example.width or self.size) / self.size) < LARGEST:
+            zoom /= relative ** rng.uniform(0.4, 1)
         angle = rng.uniform(-15, 15) + 90 * int(rng.integers(4))
         if not self.settings.augment:
             zoom, angle = 1, 180.0 * int(rng.integers(2))
@@ -108,11 +112,11 @@ class Crops:
 
     def _view(self, rng: np.random.Generator, example: Example, *, on_fruit: bool) -> NDArray[np.float64]:
         """The (2, 3) map from the picture to a crop."""
-        side, extent, linear = self.settings.crop, np.array(example.ids.shape[::-1]), self._turn(rng)
+        side, extent, linear = self.settings.crop, np.array(example.ids.shape[::-1]), self._turn(rng, example)
         span = side / np.hypot(*linear[0])
         middle = rng.uniform(0, extent)
-        if on_fruit and len(example.points):
-            middle = rng.choice(example.points) + rng.uniform(-0.4, 0.4, 2) * span
+        if len(places := example.points if on_fruit else example.mistakes):
+            middle = rng.choice(places) + rng.uniform(-0.4, 0.4, 2) * span
         margin = np.minimum(span, extent) / 2
         return np.c_[linear, (side - 1) / 2 - linear @ (middle.clip(margin, extent - margin) - 0.5)]
 

@@ -1,7 +1,8 @@
 """Labelled pictures at the scale that the network works at. Training sees labels only through this file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -16,6 +17,7 @@ from vos.io.labels.names import fold
 from vos.segment.appearance import REACH, Appearance, colour_profiles, nearest_point, pixels_at, width_from_profiles
 from vos.segment.extents import class_names, extents, names_by_point
 from vos.segment.model import rescale
+from vos.segment.targets import UNKNOWN
 from vos.vision.regions import measure_regions
 
 WORKING_SIZES = 20, 48
@@ -33,6 +35,14 @@ class Example:
     background: Points
     classes: NDArray[np.int64]
     """By id, from 0 to the highest: the position of its class, or -1."""
+    mistakes: Points = field(default_factory=lambda: np.zeros((0, 2), np.float32))
+    """Places that are no fruit, and were taken for one."""
+
+    @cached_property
+    def width(self) -> float | None:
+        """Its median fruit's, in pixels."""
+        areas = np.bincount(self.ids.ravel())[1:UNKNOWN]
+        return 2 * float(np.sqrt(np.median(areas[areas > 0]) / np.pi)) if areas.any() else None
 
 
 def working_size(fruit_size: float) -> float:

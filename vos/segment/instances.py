@@ -1,8 +1,8 @@
 """From a fruit probability to one id a fruit: touching fruit are split, and pieces of one fruit are joined."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -38,6 +38,8 @@ class FruitMaps:
     """A typical fruit's width, in the frame's pixels."""
     threshold: float = THRESHOLD
     """The height of a centre that scores 0.5."""
+    video_threshold: float | None = None
+    """The same for a tracker, if it differs."""
     centres: Probability | None = None
     """(h, w): it peaks at the middle of each fruit."""
     offsets: Cells | None = None
@@ -47,6 +49,10 @@ class FruitMaps:
     classes: Cells | None = None
     """(classes, h, w) logits, in the order of `class_names`."""
     class_names: Sequence[str] = ()
+
+    def for_tracking(self) -> Self:
+        """A tracker drops the finds that do not last, so fainter ones may count than in a photo."""
+        return replace(self, threshold=self.video_threshold or self.threshold)
 
     def instances(self, probability: Probability | None = None, *, smallest: float = SMALLEST) -> Mask:
         """Ids from 1, for the model's own probability or for another of the same frame, such as a fused one."""

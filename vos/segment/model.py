@@ -39,6 +39,8 @@ class Description(BaseModel):
     has_centres: bool
     threshold: float = THRESHOLD
     """The height of the centre peaks that gave the truest counts."""
+    video_threshold: float | None = Field(default=None, gt=0, lt=1)
+    """The height from which they count for a tracker. Without it, `threshold`."""
     usual_size: float | None = Field(default=None, gt=0, le=1000)
     """`focus.seen_size` of a typical training picture. Without it, frames are never zoomed."""
     least_size: float | None = Field(default=None, gt=0, le=1000)
@@ -135,6 +137,7 @@ def predict(
         probability=_sigmoid(logits),
         fruit_size=fruit_size,
         threshold=about.threshold,
+        video_threshold=about.video_threshold,
         centres=_sigmoid(maps[CENTRE]) if about.has_centres else None,
         offsets=maps[OFFSET] * OFFSET_UNIT if about.has_centres else None,
         sizes=maps[SIZE] if about.has_centres and about.architecture.sizes else None,

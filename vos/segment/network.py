@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from vos.core.errors import VosError
 from vos.core.settings.segment import Network
-from vos.nn.backbones import architecture, load_backbone
+from vos.nn.backbones import architecture, drop_unused_stages, freeze_layers, load_backbone
 from vos.nn.maps import standardise
 from vos.nn.runtime import quickened
 from vos.segment.decoders import DECODERS
@@ -49,6 +49,7 @@ class FrameNetwork(nn.Module):
     def __init__(self, shape: Architecture, *, pretrained: str | None = None) -> None:
         """`pretrained` is the name or folder of the encoder's starting weights."""
         super().__init__()
+        self._crop, self._keeps_statistics = shape.crop, False
         name = architecture(shape.encoder)
         source = timm.models.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
         self.fixed_size = shape.crop if source.fixed_input_size else None
@@ -60,7 +61,7 @@ class FrameNetwork(nn.Module):
             options |= {"out_indices": kept, "output_stride": 8 if shape.dilated else None}
             self.encoder = load_backbone(pretrained, **options) if pretrained else timm.create_model(name, **options)
             info: Any = self.encoder.feature_info
-            _drop_unused_stages(self.encoder)
+            drop_unused_stages(self.encoder)
             self.strides = [2 ** round(math.log2(step)) for step in info.reduction()]
             channels = dict(zip(self.strides, info.channels(), strict=True))
             self.decoder = DECODERS[shape.network](channels, shape.width, shape.crop)
@@ -79,34 +80,32 @@ class FrameNetwork(nn.Module):
             if isinstance(layer, nn.Conv2d):
                 layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
 
+    def freeze(self, stride: int) -> None:
+        """Keep the encoder's layers up to `stride`, its depthwise filters and its BatchNorm statistics as they are."""
+        freeze_layers(self.encoder, stride, self._crop)
+        self._keeps_statistics = True
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.encoder.train(mode and not self._keeps_statistics)
+        return self
+
     @cached_property
     def exported(self) -> Callable[[Tensor], Tensor]:
         """The network as it is at first use, in eval mode on the CPU, under ONNX Runtime where that can run it."""
         return quickened(self, self.fixed_size)
 
+    def levels(self, images: Tensor) -> list[Tensor]:
+        """The encoder's (B, C, h, w) features of (B, 3, H, W) RGB in [0, 1], one for each of `strides`."""
+        levels = list(self.encoder(standardise(images, self.mean, self.std)))
+        is_last = getattr(self.encoder, "output_fmt", None) == "NHWC"
+        return [level.permute(0, 3, 1, 2) for level in levels] if is_last else levels
+
     def forward(self, images: Tensor) -> Tensor:
         """Map (B, 3, H, W) RGB in [0, 1] to (B, C, H / 2, W / 2)."""
         height, width = images.shape[-2:]
-        levels = self.encoder(standardise(images, self.mean, self.std))
-        if getattr(self.encoder, "output_fmt", None) == "NHWC":
-            levels = [level.permute(0, 3, 1, 2) for level in levels]
-        features = self.decoder(dict(zip(self.strides, levels, strict=True)), (height, width))
+        features = self.decoder(dict(zip(self.strides, self.levels(images), strict=True)), (height, width))
         maps = F.interpolate(self.head(features).float(), (height // CELL, width // CELL), mode="bilinear")
         if self.detail is None:
             return maps
         return torch.cat([maps[:, :CENTRE] + F.pixel_shuffle(self.detail(features), 2), maps[:, CENTRE:]], dim=1)
-
-
-def _drop_unused_stages(encoder: Any) -> None:
-    """timm's MobileNets and EfficientNets run every stage, even past the last one that is asked for."""
-    if not isinstance(encoder, timm.models.MobileNetV3Features | timm.models.EfficientNetFeatures):
-        return
-    used = max(stage["stage"] for stage in encoder.feature_info.get_dicts())
-    unused = tuple(f"blocks.{number}." for number in range(used, len(encoder.blocks)))
-    encoder.blocks = encoder.blocks[:used]
-
-    def forget(module: nn.Module, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
-        for name in [name for name in state if name.removeprefix(prefix).startswith(unused)]:
-            del state[name]
-
-    encoder.register_load_state_dict_pre_hook(forget)  # Models of version 0.1 stored them.

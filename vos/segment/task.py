@@ -16,6 +16,9 @@ from vos.segment.objectives import build_objective
 from vos.segment.validation import Validation
 from vos.training import Task
 
+VIDEO_THRESHOLD = 0.4
+"""The highest threshold for a tracker."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Material:
@@ -28,8 +31,6 @@ class Material:
     fruit_size: float
     """A typical fruit's width before the pictures were scaled."""
     classes: Sequence[str] = ()
-    highest_threshold: float = 1
-    """A cap on the tuned height of the centres that count."""
     signatures: Sequence[str] = ()
     """Of the training pictures, or of an even sample."""
 
@@ -41,6 +42,8 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute, *,
     changes = {"encoder": architecture(settings.encoder), "sizes": sizes, "classes": classes}
     shape = Architecture.model_validate(settings.model_dump() | changes)
     network = FrameNetwork(shape, pretrained=settings.encoder if settings.pretrained else None)
+    if settings.pretrained and settings.frozen_stride:
+        network.freeze(settings.frozen_stride)
     objective = build_objective(network, settings, from_points=from_points)
     size = working_size(material.fruit_size)
     crops = Crops(training, size, settings)
@@ -55,8 +58,8 @@ def build_task(material: Material, settings: TrainSettings, compute: Compute, *,
     validation = Validation(material.held_out, training, partial(predict, network, about, compute, fruit_size=size))
 
     def calibrate() -> None:
-        threshold = validation.threshold(is_taught=material.labels == "examples")
-        about.threshold = min(threshold, material.highest_threshold)
+        about.threshold = validation.threshold()
+        about.video_threshold = min(about.threshold, VIDEO_THRESHOLD)
         about.usual_size, about.least_size = validation.sizes()
 
     return Task(

@@ -20,6 +20,8 @@ PIXELS = 12_000_000
 """A probe looks at about this much, so that it takes seconds on any data set."""
 THRESHOLDS = np.linspace(0.06, 0.66, 21)
 ENOUGH_FRUIT = 60
+LEAST_UNCHECKED = 0.4
+"""The least threshold when nothing is held out. Training pictures have few false peaks, so any low one suits them."""
 PANEL = 720
 
 
@@ -42,13 +44,11 @@ class Validation:
             tally.add(example.ids, (self.predict(example.frame).probability > 0.5).view(np.uint8))
         return tally.iou
 
-    def threshold(self, *, is_taught: bool) -> float:
-        """The height of centre peaks that scores 0.5. `is_taught` says that the labels are a teacher's."""
+    def threshold(self) -> float:
+        """The height of centre peaks that scores 0.5."""
         if sum(len(example.points) for example in self.held_out) >= ENOUGH_FRUIT:
             return self._best_threshold(self.held_out)
-        best = self._best_threshold(self.seen)
-        # A network is surer of the fruit that it learnt from than of new ones. A teacher's doubts offset that.
-        return best if is_taught else round((best + THRESHOLD) / 2, 3)
+        return max(self._best_threshold(self.seen), LEAST_UNCHECKED)
 
     def _best_threshold(self, examples: Sequence[Example]) -> float:
         """The height of centre peaks that counts best on these pictures, if they have enough fruit to tell."""
@@ -66,8 +66,10 @@ class Validation:
         return round(float(THRESHOLDS[np.argmin(smooth + 0.1 * np.abs(np.log(THRESHOLDS / THRESHOLD)))]), 3)
 
     def sizes(self) -> tuple[float, float] | tuple[None, None]:
-        """How large the fruit seem to the network: in a typical training picture, and where they are smallest."""
-        sizes = [size for example in in_time(self.seen, share=0.5) if (size := seen_size(self.predict(example.frame)))]
+        """How large the fruit seem to the network: in a typical fruit's training picture, and in the smallest's."""
+        seen = ((seen_size(self.predict(each.frame)), len(each.points)) for each in in_time(self.seen, share=0.5))
+        # Each fruit has a say, or a few close-ups would set a size that the network has seldom seen.
+        sizes = [size for size, fruit in seen if size for _ in range(fruit)]
         return (round(float(np.median(sizes)), 3), round(min(sizes), 3)) if sizes else (None, None)
 
     def picture(self) -> Frame:

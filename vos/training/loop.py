@@ -70,6 +70,7 @@ class _Trainer:
             start = Checkpoint.capture(History(), self.module, self.optimizer, {})
         start = team.leaders(start)
         start.restore(self.module, self.optimizer)
+        self.module.train()
         self.history, self.best = start.history, start.best
         self.resumed_at, self.budget = self.history.seconds, Budget(settings, task, self.history)
         self.saved_at = self.history.seconds = self.seconds
@@ -100,7 +101,8 @@ class _Trainer:
         seeds = np.random.SeedSequence([self.settings.seed, history.step, self.team.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         rate = set_rate(self.optimizer, self.settings, self.budget.spent)
-        self.module.train()
+        if not self.module.training:
+            self.module.train()
         with self.compute.autocast():
             losses = self.task.objective({name: value.to(device) for name, value in batch.items()})
         terms = torch.stack([loss.float() for loss in losses.values()])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 MOMENTUM = 0.9
 FEWEST_ROWS = 16
+STEPS = 4
 
 
 class Muon(torch.optim.AdamW):
@@ -46,7 +48,10 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalise(matrices.mT).mT
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
+    # Each step multiplies x by a polynomial of its Gram matrix, so only those small squares need be carried along.
+    gram, factors = x @ x.mT, list[Tensor]()
+    for _ in range(STEPS):
+        gram = factors[-1] @ gram @ factors[-1] if factors else gram
+        factors.append(torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315))
+        factors[-1].diagonal(dim1=1, dim2=2).add_(3.4445)
+    return reduce(torch.bmm, [*factors, x])

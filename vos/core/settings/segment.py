@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from vos.core.settings.base import Device, Precision
+from vos.core.settings.base import LIGHT_BACKBONE, Device, Precision
 from vos.core.settings.frames import FrameRange
 from vos.core.settings.training import Count, Positive, Share, TrainingSettings, Weight
 
 Network = Literal["fpn", "unet", "fcn", "pspnet", "deeplabv3"]
 STEPS_FROM_POINTS, STEPS_FROM_EXAMPLES = 2000, 1400
+FOR_MENDING = {"steps": 120, "probes": 1, "learning_rate": 2e-3, "teacher_megapixels": 4}
 FruitSize = Annotated[float, Field(ge=3, le=5000)]
 
 
@@ -28,19 +29,22 @@ class TrainSettings(TrainingSettings):
 
     network: Network = "fpn"
     """The decoder."""
-    encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    encoder: str = LIGHT_BACKBONE
     """A timm name or a weights folder."""
     pretrained: bool = True
     """Start from the encoder's published weights."""
     stride: Literal[8, 16, 32] = 16
     """The encoder is cut off after its stage of this stride."""
+    frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4
+    """A pretrained encoder keeps its layers up to this stride, its depthwise filters and its BatchNorm statistics.
+    That is quicker, and with few labels no worse. With 0, all of it learns."""
     dilated: bool = False
     """Dilate the encoder's stages past stride 8, as PSPNet and DeepLabv3 were published. Slower."""
     width: Annotated[int, Field(ge=4, le=512)] = 32
     """The channels of the decoder's narrowest layer."""
 
-    steps: Count = 4000
-    """How many batches to learn from. The default is 2000 from points and 1400 from examples, which teach less."""
+    steps: Count = 3000
+    """How many batches to learn from. The default is 2000 from points, 1400 from examples, and 120 to mend."""
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
     probes: Count = 4
     """How many times the model is scored, besides once before training."""

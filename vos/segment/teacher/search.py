@@ -19,13 +19,15 @@ from vos.segment.teacher.views import PATCH, View
 Outline = Callable[[NDArray[np.float64]], Iterable[tuple[Patch, float]]]
 """For (N, 2) points of one view: the outlines that they may mean, each with its expected IoU."""
 
-ROUNDS = 3
+ROUNDS = 6
 WORTH_OUTLINING, MOST_PROMPTS = 0.25, 60
 """The least likeness at which a place is outlined, and how many a view and round."""
 CLEAR, SURE, DOUBTFUL = 0.6, 0.5, 0.35
 """Scores, where a typical fruit has 1: it teaches the teacher, it is taken for fruit, and it is left unknown."""
 EXAMPLES_SHARE = 0.2
 """What the user's examples keep of the fruit's mean, so that it cannot drift away from them."""
+SIZE_SPREAD, SIZE_BALANCE = 0.25, 0.7
+"""Finds within this logarithmic distance are of one size, and each counts less by this power of their number."""
 MOST_OVERLAP = 0.4
 SMALL = 0.7
 """Outlines narrower than this share of the typical width lose score in proportion."""
@@ -78,9 +80,10 @@ class Search:
                 self._propose(number, scores)
             self._rank(scores)
             clear = [find for find in self.finds if find.example or find.score > CLEAR]
-            fruit = torch.lerp(self.mean(clear), given, EXAMPLES_SHARE)
-            taken = np.unique(np.concatenate([find.cells for find in clear]))
-        return [find for find in self.finds if find.example or find.score > DOUBTFUL]
+            fruit = torch.lerp(self._mean_over_sizes(clear), given, EXAMPLES_SHARE)
+            possible = [find for find in self.finds if find.example or find.score > DOUBTFUL]
+            taken = np.unique(np.concatenate([find.cells for find in possible]))
+        return possible
 
     def mean(self, finds: Sequence[Find]) -> Tensor:
         """Their mean features."""
@@ -93,6 +96,12 @@ class Search:
         middle = given.mean(dim=0)  # What all fruit share says nothing about classes.
         nearest = (F.normalize(own - middle) @ F.normalize(given - middle).T).argmax(dim=1)
         return [self.views[(one := self.examples[at]).view].classes.get(one.example, "") for at in nearest.tolist()]
+
+    def _mean_over_sizes(self, finds: Sequence[Find]) -> Tensor:
+        """Rare sizes count more, so that many far fruit lead on to the few near ones, which look otherwise."""
+        widths = torch.tensor([find.width for find in finds]).log()
+        alike = torch.exp(-0.5 * ((widths[:, None] - widths) / SIZE_SPREAD) ** 2).sum(dim=1)
+        return F.normalize(alike**-SIZE_BALANCE, p=1, dim=0) @ torch.stack([self.mean([find]) for find in finds])
 
     def _propose(self, number: int, scores: NDArray[np.float32]) -> None:
         """Outline the peaks of likeness that no earlier round has tried or explained."""
