@@ -170,3 +170,13 @@ def test_the_crw_recipe_keeps_the_frames_size_and_pads_its_context_with_the_firs
         labels.append(((scores / 0.05).softmax(1) * torch.cat([labels[past] for past in context])[rows]).sum(1))
     expected = cv2.resize(labels[-1].view(10, 18).numpy(), (140, 75))
     np.testing.assert_allclose(found.foreground, expected, atol=0.06)
+
+
+def test_the_dino_recipe_resizes_as_its_authors_and_gives_each_cell_one_label():
+    network = torch.nn.Conv2d(3, 8, 16, stride=16)
+    settings = PropagateSettings.load(RECIPES / "dino.toml", stride=16, precision="fp32")
+    propagator = Propagator(encoder=network, settings=settings)
+    propagator.step(np.zeros((240, 427, 3), np.uint8), cv2.circle(np.zeros((240, 427), np.uint8), (99, 99), 50, 1, -1))
+    (first,) = propagator.tracker.state_dict()["memory"]
+    assert first["encoded"]["view"] == (0, 0, 427, 240, 30, 52)
+    assert first["labels"][1].unique().tolist() == [0, 1]

@@ -34,6 +34,8 @@ class Branch(BaseModel):
     """Stop at stride 8 and dilate instead."""
     unstride: bool = False
     """Stop at stride 8 by dropping the later strides, with no dilation, as CRW does. It overrules `dilate`."""
+    trained_norm: bool = False
+    """Give a transformer's blocks its own last LayerNorm, as DINO does, and not a plain one."""
     weight: float = 1.0
     """The branch's share of the similarity, which its layers divide equally."""
 
@@ -56,16 +58,18 @@ class Layers(nn.Module):
             options["dynamic_img_size"] = True
         elif branch.dilate or branch.unstride:
             options["output_stride"] = 8
-        network: Any
-        if weights is not None:
-            network = load_own_weights(name, weights, **options)
-        else:
-            network = load_backbone(branch.backbone, **options) if pretrained else timm.create_model(name, **options)
+
+        def build(**options: Any) -> Any:
+            if weights is not None:
+                return load_own_weights(name, weights, **options)
+            return load_backbone(branch.backbone, **options) if pretrained else timm.create_model(name, **options)
+
+        network = build(**options)
         if branch.unstride:
             _undilate(network)
         if self.patch > 1:
-            network.norm = True  # A plain LayerNorm, since the trained one belongs to the last block.
-            network.model.norm = nn.LayerNorm(network.model.embed_dim, elementwise_affine=False)
+            plain = nn.LayerNorm(network.model.embed_dim, elementwise_affine=False)
+            network.norm, network.model.norm = True, build(num_classes=0).norm if branch.trained_norm else plain
         self.branch = branch.model_copy(update={"backbone": name, "layers": layers})
         self.network = network
         self._exported: Callable[[Tensor], Any] | None = None

@@ -70,6 +70,8 @@ class PropagateSettings(Settings):
     """With a fixed window, lift its limit on the frames with given masks."""
     exact_crw: bool = False
     """As in CRW's code: frames keep their size, deep layers drop their strides, and frame 0 pads the context."""
+    exact_dino: bool = False
+    """As in DINO's code: frames are 480 by a multiple of 64, a cell has one first label, and the last norm is kept."""
     recent_frames: Annotated[int, Field(ge=1, le=64)] = 1
     """How many of the latest frames are matched against."""
     older_frames: Annotated[int, Field(ge=0, le=64)] | None = None
@@ -86,9 +88,10 @@ class PropagateSettings(Settings):
     """How soft labels become a mask. `minmax` first stretches each object's map, as DINO's protocol does."""
 
     @model_validator(mode="after")
-    def _crw_has_a_fixed_window(self) -> Self:
-        if self.exact_crw and self.search == "follow":
-            raise VosError("exact_crw is for a fixed search window", "Start from --config eval/crw.toml.")
+    def _protocols_have_fixed_windows(self) -> Self:
+        if (self.exact_crw or self.exact_dino) and self.search == "follow":
+            name = "crw" if self.exact_crw else "dino"
+            raise VosError(f"exact_{name} is for a fixed search window", f"Start from --config eval/{name}.toml.")
         return self
 
     @property

@@ -32,6 +32,7 @@ def build_encoder(settings: PropagateSettings, network: nn.Module | None = None)
         weights = Path(name) if Path(name).is_file() else None
         backbone = name if weights is None else settings.architecture or "resnet18"
         branch = Branch(backbone=backbone, layers=settings.layers, dilate=settings.dilate, unstride=settings.exact_crw)
+        branch.trained_norm = settings.exact_dino
         encoder = PyramidEncoder(describe(branch), stride=settings.stride, main=Layers(branch, weights=weights))
     if settings.second_encoder:
         encoder.join(Branch(backbone=settings.second_encoder, weight=SECOND_WEIGHT))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 
@@ -22,7 +23,7 @@ from vos.propagate.matching.features import Projection, build_encoder, describe_
 from vos.propagate.matching.labels import Labels
 from vos.propagate.matching.memory import Encoded, MemoryFrame, prune
 from vos.propagate.matching.painting import paint
-from vos.propagate.matching.view import TILE, View, WorkingScale
+from vos.propagate.matching.view import TILE, View, WorkingScale, dino_size
 from vos.propagate.matching.voting import confine, fade_strays, restore_peaks, vote
 from vos.propagate.plan import lay_over
 from vos.propagate.tracks import MotionModel, Track, active
@@ -160,10 +161,21 @@ class MatchingTracker:
     def _size(self) -> tuple[int, int]:
         return self.frame.shape[0], self.frame.shape[1]
 
+    def _picture(self, view: View) -> Frame:
+        stride = self.encoder.stride
+        if self.settings.exact_dino:
+            return cv2.resize(self.frame, dino_size(self._size)[::-1])[: view.rows * stride, : view.columns * stride]
+        return self.frame if self.settings.exact_crw else view.picture(self.frame, stride)
+
+    def _labels(self, mask: Mask, view: View) -> Labels:
+        if self.settings.exact_dino:  # The view is the whole frame.
+            cells = cv2.resize(mask.astype(np.uint16), (view.columns, view.rows), interpolation=cv2.INTER_NEAREST_EXACT)
+            mask, view = cells, view._replace(right=view.columns, bottom=view.rows)
+        return (Labels.sampled if self.settings.exact_crw else Labels.from_mask)(mask, view, self.compute.device)
+
     def _encode(self, view: View, labels: Labels | None = None) -> Encoded:
         """A video's first call has `labels`, which the projection is fitted to."""
-        picture = self.frame if self.settings.exact_crw else view.picture(self.frame, self.encoder.stride)
-        levels = self.encoder.levels(self.compute.image(picture), all_branches=self._large)
+        levels = self.encoder.levels(self.compute.image(self._picture(view)), all_branches=self._large)
         size = view.rows, view.columns
         if self._projection is None and labels is not None and self.settings.channels:
             self._projection = Projection.fit(levels, size, labels, self.settings.channels, self._whitening())
@@ -211,7 +223,7 @@ class MatchingTracker:
             self._scale = scale
         found = self._memory.pop() if self._memory and self._memory[-1].encoded.frame == self._time else None
         if (view := self._view()) is not None:
-            labels = (Labels.sampled if self.settings.exact_crw else Labels.from_mask)(mask, view, self.compute.device)
+            labels = self._labels(mask, view)
             encoded = found.encoded if found and found.encoded.view == view else self._encode(view, labels)
             self._remember(encoded, labels, is_anchor=is_anchor or bool(found and found.is_anchor))
             if is_anchor and self.settings.appearance:

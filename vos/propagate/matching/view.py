@@ -108,11 +108,19 @@ class WorkingScale(NamedTuple):
         """None if every object is out of the picture."""
         if settings.exact_crw:
             return View(0, 0, size[1], size[0], *(math.ceil(side / settings.stride) for side in size))
+        if settings.exact_dino:
+            return View(0, 0, size[1], size[0], *(side // settings.stride for side in dino_size(size)))
         box = _region(tracks, size, settings)
         if box is None:
             return None
         cell = max(math.sqrt((box[2:] - box[:2]).prod() / self.cells), self.cell)
         return View.around(box, size, cell=cell, cells=self.cells)
+
+
+def dino_size(size: tuple[int, int]) -> tuple[int, int]:
+    """The height and width to which DINO's code resizes a frame."""
+    longer = int(480 * max(size) / min(size) // 64 * 64)
+    return (longer, 480) if size[0] > size[1] else (480, longer)
 
 
 def _region(
