@@ -139,3 +139,12 @@ def test_a_background_point_takes_its_kind_out_of_a_model_and_leaves_the_rest(ph
     for out, given, problem in ("both", marks, "is the model to mend"), ("new", clicks([1]), "class background"):
         with pytest.raises(vos.VosError, match=problem):
             vos.train(photos, tmp_path / out, examples=given, mend=tmp_path / "both", overwrite=True)
+
+
+def test_a_stored_model_of_version_0_1_is_mended_from_a_point_on_no_find(photos, tmp_path):
+    old = Path(__file__).parents[1] / "fixtures" / "segmenter-format-1"
+    given = {"examples": [Mark((3, 3), "ash.jpg", "background")], "mend": old, "steps": 2, "device": "cpu"}
+    vos.train(photos, tmp_path, **given)
+    before, after = (vos.FrameModel(run) for run in (old, tmp_path))
+    assert after.description == before.description and vos.train(photos, tmp_path, **given).skipped
+    assert not torch.equal(after.network.head.weight, before.network.head.weight)

@@ -26,7 +26,7 @@ from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.confirmation import write_counted
-from vos.pipeline.detecting import DetectionFiles, learn_from_prompts, require_classes
+from vos.pipeline.detecting import DetectionFiles, has_any, learn_from_prompts, require_classes
 from vos.pipeline.examples import read_doubts
 from vos.pipeline.finishing import write_overlay
 from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
@@ -90,7 +90,8 @@ def run_to(
         chosen = chosen.model_copy(update={"click": (), "box": ()})
         no_mask = mask is None
     model = None if segmenter is None else open_model(segmenter, **shared)
-    if model and model.classes and chosen.classes:
+    has_labels = mask is not None or (not no_mask and any(found.answers for found in sources))
+    if model and model.classes and chosen.classes and not has_labels:
         require_classes(chosen.classes, model.classes, model.run)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
     fuser: Fuser = WeightedMean(chosen.weight)
@@ -173,6 +174,8 @@ class _Count(VideoJob):
         order = range(len(video))[:: -1 if self.settings.direction == "backward" else 1]
         raw, given, chosen = RawTracks(output.scratch / "raw", video), plan.check(video), self.settings
         counter: Counter | FusedTracker
+        if self.model and not has_any(chosen.classes or (), self.model.classes):  # They name only the labels' classes.
+            chosen = chosen.model_copy(update={"classes": None})
         if self.model and (plan.masks or self.recipe["propagation"]):
             rules = chosen.model_dump(include={"min_score", "min_frames", "classes"})
             rules["first_id"] = max(given, default=0) + 1

@@ -66,8 +66,12 @@ class DetectionFiles:
         return mot_detections(self.path)
 
 
+def has_any(wanted: Collection[str], present: Collection[str]) -> bool:
+    return bool({name.casefold() for name in present} & {name.casefold() for name in wanted})
+
+
 def require_classes(wanted: Collection[str], present: Collection[str], path: PathArg) -> None:
     """Refuse to count no class at all. `path` is that of the model or detections with the `present` ones."""
-    if not {name.casefold() for name in present} & {name.casefold() for name in wanted}:
+    if not has_any(wanted, present):
         remedy = f"Give --classes some of: {', '.join(sorted(present))}." if present else "Leave out --classes."
         raise VosError(f"has no class {', '.join(wanted)}", remedy, path=path)
