@@ -115,7 +115,7 @@ def test_from_scratch_trains_the_backbone_and_its_statistics_for_the_published_p
     recipes = Path(__file__).parents[2]
     flags = ["--config", str(recipes / "pretrain" / "walk.toml"), "--steps", "2", "--out", str(tmp_path)]
     assert main(["pretrain", str(footage / "row.mp4"), *flags]) == 0
-    assert "has not been shown to beat" in " ".join(capsys.readouterr().out.split())
+    assert "no pretraining that we tried has gained" in " ".join(capsys.readouterr().out.split())
     network = load_run(str(tmp_path)).branches[0].network
     assert network.bn1.running_mean.any()
     assert network.bn1.bias.any()

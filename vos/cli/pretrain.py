@@ -14,8 +14,8 @@ from vos.core.processes import process_share
 from vos.core.settings.pretrain import PretrainSettings
 
 UNPROVEN = (
-    "That score is of drawn fruit in simulated motion. On real video, pretraining has not been shown to beat the "
-    "default encoder. Give --probe a labelled clip to see whether it does on yours."
+    "That score is of drawn fruit in simulated motion. On real video, no pretraining that we tried has gained "
+    "anything. Give --probe a labelled clip to see whether it does on yours."
 )
 _EXPERT = (
     "from_scratch",
