@@ -18,7 +18,7 @@ from vos.segment.appearance import REACH, Appearance, colour_profiles, nearest_p
 from vos.segment.extents import class_names, extents, names_by_point
 from vos.segment.model import rescale
 from vos.segment.targets import UNKNOWN
-from vos.vision.regions import measure_regions
+from vos.vision.regions import measure_regions, median_width
 
 WORKING_SIZES = 20, 48
 """Pictures are scaled until a typical fruit's width is in this range, so that a crop holds several."""
@@ -42,7 +42,7 @@ class Example:
     def width(self) -> float | None:
         """Its median fruit's, in pixels."""
         areas = np.bincount(self.ids.ravel())[1:UNKNOWN]
-        return 2 * float(np.sqrt(np.median(areas[areas > 0]) / np.pi)) if areas.any() else None
+        return median_width(areas[areas > 0]) if areas.any() else None
 
 
 def working_size(fruit_size: float) -> float:
@@ -107,7 +107,7 @@ class Examples:
             return width_from_profiles(np.concatenate(profiles))
         masks = (extents(image.labels, image.size) for image in survey)
         areas = [region.area for mask in masks for region in measure_regions(mask)]
-        return 2 * float(np.sqrt(np.median(areas or 1) / np.pi))
+        return median_width(areas or 1)
 
     def _scaled(self, image: LabelledImage) -> tuple[Frame, Points, Points]:
         fruit, background = image.labels.points(image.size), image.labels.background_points

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vos.core.types import Mask, Probability
 
@@ -50,3 +51,8 @@ def mean_within(mask: Mask, probability: Probability) -> dict[int, float]:
     ids = mask[inside := mask > 0]
     totals, areas = np.bincount(ids, probability[inside]), np.bincount(ids)
     return {int(key): float(totals[key] / areas[key]) for key in np.flatnonzero(areas)}
+
+
+def median_width(areas: ArrayLike) -> float:
+    """The diameter of a disc with the median of these areas."""
+    return 2 * float(np.sqrt(np.median(np.asarray(areas)) / np.pi))

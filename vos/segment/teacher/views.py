@@ -11,7 +11,7 @@ import numpy as np
 from vos.core.types import Frame, Mask
 from vos.io.labels.base import Points
 from vos.segment.model import rescale
-from vos.vision.regions import measure_regions
+from vos.vision.regions import measure_regions, median_width
 
 PATCH = 14
 """The side of one of the teacher's feature cells, in pixels."""
@@ -35,7 +35,7 @@ class View:
 
 def choose_scale(marked: Sequence[View]) -> float:
     areas = [region.area for view in marked for region in measure_regions(view.examples)]
-    return min(FRUIT_WIDTH / (2 * math.sqrt(np.median(areas) / math.pi)), MOST_SCALE)
+    return min(FRUIT_WIDTH / median_width(areas), MOST_SCALE)
 
 
 def choose_views(
