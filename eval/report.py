@@ -29,8 +29,8 @@ from vos.pipeline.report import write_report
 from vos.pipeline.review import Review
 from vos.report.anchors import find_fruit
 from vos.report.calibration import Calibration
+from vos.report.circle import fit_circle
 from vos.report.edits import Anchor
-from vos.report.outline import fit_outline
 from vos.report.tables import ROW, boxes_of
 from vos.report.views import Measuring, choose_views
 from vos.vision.regions import Region, measure_regions
@@ -77,7 +77,7 @@ def photos(folder: Path) -> None:
                 leaf = true * (np.r_[edge, -edge] + 0.5 + 0.5j + rng.uniform(0.3, 1) * np.exp(1j * rng.uniform(0, 7)))
                 cv2.fillPoly(left, [np.c_[leaf.real, leaf.imag].astype(np.int32)], 0)
             if left.sum() > shape.sum() * (0.8 - least / 100):
-                found = fit_outline(left > 0).diameter, plain_diameter(left.sum()), max(cv2.boundingRect(left)[2:])
+                found = fit_circle(left > 0).diameter, plain_diameter(left.sum()), max(cv2.boundingRect(left)[2:])
                 ratios[f"{least} to {least + 20}% hidden"].append([each / true for each in found])
     show_errors(dict(sorted(ratios.items())), "fitted outline", "visible area", "box")
 

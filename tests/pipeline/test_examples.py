@@ -13,8 +13,8 @@ from vos.io.images import read_image, write_image
 from vos.io.labels.base import inner_point
 from vos.io.synthetic import orchard_clip
 from vos.io.video import write_video
+from vos.pipeline.example_pictures import open_videos, place_examples
 from vos.pipeline.examples import read_doubts
-from vos.pipeline.marked import open_videos, place_examples
 from vos.segment.marks import Mark
 
 SMOKE = Path(__file__).parents[2] / "fuse" / "frames-smoke.toml"

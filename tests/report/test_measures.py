@@ -3,7 +3,7 @@ import pytest
 
 from vos.report.calibration import Calibration
 from vos.report.charts import BOTTOM, TOP, histogram
-from vos.report.outline import fit_outline
+from vos.report.circle import fit_circle
 
 Y, X = np.mgrid[-50:50, -50:50] + 0.3
 DISC = np.hypot(X, Y) < 30
@@ -15,18 +15,18 @@ DISC = np.hypot(X, Y) < 30
     ids=["none", "half", "two", "across", "another fruit", "curved"],
 )
 def test_the_diameter_allows_for_what_is_hidden(leaves):
-    assert fit_outline(DISC & ~leaves).diameter == pytest.approx(60, rel=0.03)
+    assert fit_circle(DISC & ~leaves).diameter == pytest.approx(60, rel=0.03)
 
 
 def test_a_speck_is_ignored_and_a_sliver_is_marked_as_unsure():
-    assert fit_outline(DISC | (np.hypot(X - 40, Y) < 2)) == pytest.approx((60, 1), rel=0.03)
-    assert fit_outline(DISC & (X > 20)).seen < 0.5
+    assert fit_circle(DISC | (np.hypot(X - 40, Y) < 2)) == pytest.approx((60, 1), rel=0.03)
+    assert fit_circle(DISC & (X > 20)).seen < 0.5
     for shape in (np.ones((1, 1), bool), np.ones((1, 40), bool), np.eye(30, dtype=bool)):
-        assert 0 < fit_outline(shape).diameter < 60
+        assert 0 < fit_circle(shape).diameter < 60
 
 
 def test_wide_pixels_give_the_true_diameter():
-    assert fit_outline(np.hypot(1.5 * X, Y) < 30, 1.5).diameter == pytest.approx(60, rel=0.03)
+    assert fit_circle(np.hypot(1.5 * X, Y) < 30, 1.5).diameter == pytest.approx(60, rel=0.03)
 
 
 @pytest.mark.parametrize(("known", "fruit", "leafiness"), [(2, 150, 0.1), (4, 30, 0.0), (4, 400, 0.15), (12, 150, 0.1)])

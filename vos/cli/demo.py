@@ -37,12 +37,12 @@ def command(
 
     with show_progress() as progress:
         if full:
-            from vos.pipeline.tour import take_tour
+            from vos.pipeline.demo import run_every_stage
 
-            result, scores = take_tour(out, device=device, overwrite=overwrite, progress=progress)
+            result, scores = run_every_stage(out, device=device, overwrite=overwrite, progress=progress)
             said = f"Counted {result.objects} fruit in {result.frames} drawn frames, with no mask."
         elif preset is None:
-            from vos.pipeline.tour import click_and_count
+            from vos.pipeline.demo import click_and_count
 
             result, scores = click_and_count(out, device=device, overwrite=overwrite, progress=progress)
             said = f"Counted {result.objects} fruit in {result.frames} drawn frames, from five clicks on the first."

@@ -90,7 +90,7 @@ def run_to(
         chosen = chosen.model_copy(update={"click": (), "box": ()})
         no_mask = mask is None
     model = None if segmenter is None else open_model(segmenter, **shared)
-    has_labels = mask is not None or (not no_mask and any(found.answers for found in sources))
+    has_labels = mask is not None or (not no_mask and any(found.has_ground_truth for found in sources))
     if model and model.classes and chosen.classes and not has_labels:
         require_classes(chosen.classes, model.classes, model.run)
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
@@ -140,8 +140,10 @@ class _Count(VideoJob):
 
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
         # MOTChallenge gives a tracker no first frame.
-        is_truth = source.answers and any(is_ground_truth(found.source) for found in labels.values())
-        plan = make_plan(video, {} if self.no_mask or is_truth else labels, self.settings, answers=source.answers)
+        is_truth = source.has_ground_truth and any(is_ground_truth(found.source) for found in labels.values())
+        plan = make_plan(
+            video, {} if self.no_mask or is_truth else labels, self.settings, ground_truth=source.has_ground_truth
+        )
         plan.check(video)
         if self.detections:
             self.detections.read(source.name, video)

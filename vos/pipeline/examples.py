@@ -24,7 +24,7 @@ from vos.io.labels.prompts import Marks
 from vos.io.output import write_versioned
 from vos.io.video import Video
 from vos.nn.device import Compute
-from vos.pipeline.marked import Given, Picture, open_videos, pictures_of, place_examples
+from vos.pipeline.example_pictures import Given, Picture, open_videos, pictures_of, place_examples
 from vos.pipeline.outliners import COLOUR, ColourOutliner, SamOutliner, outliner_name
 from vos.pipeline.prompting import read_marks
 from vos.segment.extents import class_names

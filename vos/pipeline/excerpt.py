@@ -31,10 +31,10 @@ def place_prompts(settings: S, video: Video) -> S:
     return settings
 
 
-def chosen_labels(labels: Mapping[int, ImageLabels], video: Video, *, answers: bool) -> Mapping[int, ImageLabels]:
-    """Those on the chosen frames, still by position in the whole video. A data set's `answers` may be on any frames."""
+def chosen_labels(labels: Mapping[int, ImageLabels], video: Video, *, ground_truth: bool) -> Mapping[int, ImageLabels]:
+    """The labels on the chosen frames, by position in the whole video. `ground_truth` on others is no fault."""
     chosen = {frame: found for frame, found in labels.items() if frame in video.positions}
-    others = [] if answers else sorted(labels.keys() - chosen.keys())
+    others = [] if ground_truth else sorted(labels.keys() - chosen.keys())
     skipped = [frame for frame in others if video.positions[0] < frame < video.positions[-1] or not chosen]
     if skipped:
         remedy = f"Change those flags or, if it shows another frame, name it after that, as {video.frame_names[0]}.png."

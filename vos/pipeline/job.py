@@ -89,7 +89,7 @@ class VideoJob(ABC):
         whole, labels = source.open()
         video = self.settings.select(whole)
         job = replace(self, settings=place_prompts(self.settings, video))
-        whole_plan = job.plan(source, whole, chosen_labels(labels, video, answers=source.answers))
+        whole_plan = job.plan(source, whole, chosen_labels(labels, video, ground_truth=source.has_ground_truth))
         plan = plan_within(whole_plan, video)
         masks = PredictionFolder(output.folder, video.frame_names)
         table, overlay = self.table(output), output.overlay if self.settings.overlay else None

@@ -13,8 +13,8 @@ from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
 from vos.io.output import write_versioned
 from vos.nn.device import Compute
+from vos.pipeline.example_pictures import Given, Picture, open_videos, pictures_of, place_examples
 from vos.pipeline.examples import ACCOUNT, identify, read_doubts
-from vos.pipeline.marked import Given, Picture, open_videos, pictures_of, place_examples
 from vos.segment.appearance import pixels_at
 from vos.segment.mending import build_mending_task, relabel
 from vos.segment.model import FrameModel

@@ -19,21 +19,21 @@ def make_plan(
     labels: Mapping[int, ImageLabels],
     settings: JobSettings,
     *,
-    answers: bool = False,
+    ground_truth: bool = False,
     remove: Mapping[int, Collection[int]] | None = None,
 ) -> Plan:
-    """Where the labels are `answers`, only the first is opened, unless the settings let new objects join."""
-    if answers and settings.has_prompts:
-        labels, answers = {}, False
+    """Of `ground_truth` only the first frame is opened, unless the settings let new objects join."""
+    if ground_truth and settings.has_prompts:
+        labels, ground_truth = {}, False
     labels = _as_drawn(labels)
-    if answers and labels and not settings.new_objects:
+    if ground_truth and labels and not settings.new_objects:
         labels = {min(labels): labels[min(labels)]}
     unlinked = {frame for frame, found in labels.items() if not found.path and not found.has_ids}
     if settings.instances:  # Otherwise a mask file's values are the same objects on every frame.
         unlinked |= _split_into_blobs({frame: found for frame, found in labels.items() if found.path}, video.size)
     masks = MarkedMasks(video, labels, settings)
     unlinked |= masks.keys() - labels.keys()  # A later click corrects the object under it, or starts one.
-    return Plan(masks, settings.direction, remove or {}, unlinked, not answers)
+    return Plan(masks, settings.direction, remove or {}, unlinked, not ground_truth)
 
 
 def _as_drawn(labels: Mapping[int, ImageLabels]) -> Mapping[int, ImageLabels]:

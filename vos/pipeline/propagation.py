@@ -46,11 +46,15 @@ def propagate_to(
     """
     chosen = JobSettings.load(config, settings, **values)
     sources = find_sources(source, mask=mask, split=split, classes=chosen.classes)
-    if mask is None and not chosen.has_prompts and not any(found.answers for found in sources):
+    if mask is None and not chosen.has_prompts and not any(found.has_ground_truth for found in sources):
         raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
-    if mask is None and not chosen.has_prompts and (bare := [found.name for found in sources if not found.answers]):
+    if (
+        mask is None
+        and not chosen.has_prompts
+        and (bare := [found.name for found in sources if not found.has_ground_truth])
+    ):
         logging.getLogger("vos").warning("Skipped, having no labels: %s.", printable(listed(bare)))
-        sources = [found for found in sources if found.answers]
+        sources = [found for found in sources if found.has_ground_truth]
     check_one_video(source, sources, chosen, remove)
     job = Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, build_tracker(chosen.tracker()), remove)
     return run_each(sources, job.run, progress)
@@ -64,9 +68,9 @@ class Propagation(VideoJob):
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
         if not labels and not self.settings.has_prompts:
             raise VosError("has no mask", "Label at least one of its frames.", path=video.path)
-        plan = make_plan(video, labels, self.settings, answers=source.answers, remove=self.remove)
+        plan = make_plan(video, labels, self.settings, ground_truth=source.has_ground_truth, remove=self.remove)
         plan.check(video)
-        if not source.answers and not any(mask.any() for mask in plan.masks.values()):
+        if not source.has_ground_truth and not any(mask.any() for mask in plan.masks.values()):
             remedy = "Paint the objects in any colour but black, or check --classes."
             raise VosError("shows no object", remedy, path=labels[min(labels)].source)
         return plan

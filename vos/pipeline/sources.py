@@ -31,8 +31,8 @@ class Source:
     name: str
     open: Callable[[], Opened]
     """The video, and its labels by frame position."""
-    answers: bool = False
-    """Whether it has a data set's labels, where all but the first are answers and not to be looked at."""
+    has_ground_truth: bool = False
+    """Whether its labels are a data set's: a tracker is given only the first, and the rest are for scoring."""
 
 
 def find_sources(
@@ -63,8 +63,8 @@ def find_sources(
     sources = []
     for clip in clips:
         fault = None if no_mask or labels else next((fault for fault in faults if _concerns(fault, clip)), None)
-        answers = labels is None and (is_davis(path) or bool(fault or clip.find_labels()))
-        sources.append(Source(clip.name, partial(_open_clip, clip, labels, classes, fault), answers))
+        has_ground_truth = labels is None and (is_davis(path) or bool(fault or clip.find_labels()))
+        sources.append(Source(clip.name, partial(_open_clip, clip, labels, classes, fault), has_ground_truth))
     for fault in faults:
         if not any(_concerns(fault, clip) for clip in clips):
             _warn(f"Passed over {fault}")

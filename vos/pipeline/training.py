@@ -14,8 +14,8 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.io.dataset import LabelledImage, list_splits, training_images
 from vos.io.digest import digest_files, digest_model
 from vos.nn.device import Compute
+from vos.pipeline.example_pictures import Given
 from vos.pipeline.examples import learn_from_examples
-from vos.pipeline.marked import Given
 from vos.pipeline.mending import mend_model
 from vos.segment.examples import Examples, count_fruit
 from vos.segment.extents import has_extents

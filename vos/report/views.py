@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vos.core.types import Frame, Mask
 from vos.report.anchors import view_quality
-from vos.report.outline import Outline, fit_outline
+from vos.report.circle import Circle, fit_circle
 from vos.report.tables import Rows, boxes_of
 
 CROP_SIDE = 128
@@ -63,7 +63,7 @@ class Measuring:
                 self.frames[view.frame].append((key, view))
         self.pictured = {chosen[0].frame for chosen in views.values()}
         """The frames of which the picture is needed, and not only the mask."""
-        self._outlines: dict[int, list[Outline]] = defaultdict(list)
+        self._circles: dict[int, list[Circle]] = defaultdict(list)
         self._looks: dict[int, tuple[Colour, bytes]] = {}
 
     def see(self, frame: int, picture: Frame | None, mask: Mask | None, pixel_aspect: float = 1) -> None:
@@ -72,7 +72,7 @@ class Measuring:
             box = np.s_[max(view.top, 0) : max(view.bottom, 0), max(view.left, 0) : max(view.right, 0)]
             visible = None if mask is None or not (inside := mask[box] == key).any() else inside
             longer = max((view.right - view.left) * pixel_aspect, view.bottom - view.top)
-            self._outlines[key].append(Outline(longer, None) if visible is None else fit_outline(visible, pixel_aspect))
+            self._circles[key].append(Circle(longer, None) if visible is None else fit_circle(visible, pixel_aspect))
             if picture is not None and view == self._views[key][0] and picture[box].size:
                 self._looks[key] = _colour(picture[box], visible), _crop(picture, view)
 
@@ -80,7 +80,7 @@ class Measuring:
         """Of the fruit whose views have all been shown. Each takes the outline of median diameter."""
         return {
             key: Appearance(*sorted(found, key=lambda each: each.diameter)[len(found) // 2], *self._looks.get(key, ()))
-            for key, found in self._outlines.items()
+            for key, found in self._circles.items()
             if len(found) == len(self._views[key])
         }
 

@@ -17,14 +17,14 @@ _DAMPING = 0.05
 """A short arc fixes a circle poorly, so each step of the fit is held back by this much."""
 
 
-class Outline(NamedTuple):
+class Circle(NamedTuple):
     diameter: float
     """In pixels' heights."""
     seen: float | None
     """The share of the circle along which the visible edge runs. None for a box."""
 
 
-def fit_outline(visible: NDArray[np.bool_], pixel_aspect: float = 1) -> Outline:
+def fit_circle(visible: NDArray[np.bool_], pixel_aspect: float = 1) -> Circle:
     """The circle of the fruit of which `visible` (H, W) shows a part.
 
     A leaf can only take pixels away, so the true circle runs along some of the edge and has none of it outside.
@@ -34,12 +34,12 @@ def fit_outline(visible: NDArray[np.bool_], pixel_aspect: float = 1) -> Outline:
     corners = np.concatenate(contours).astype(np.float32) * np.array([pixel_aspect, 1], np.float32)
     plain = 2 * float(np.sqrt(np.count_nonzero(visible) * pixel_aspect / np.pi))
     if len(corners) < 12:
-        return Outline(plain, 0)
+        return Circle(plain, 0)
     edge = corners[:: -(-len(corners) // _SAMPLES), 0] @ np.array([1, 1j])
     centres, radii = _circles(_spread(cv2.convexHull(corners)[:, 0] @ np.array([1, 1j]))[_TRIPLES])
     enclosing = cv2.minEnclosingCircle(corners)[1]
     if not (possible := radii < _LARGEST * enclosing).any():
-        return Outline(2 * enclosing + 1, 0)
+        return Circle(2 * enclosing + 1, 0)
     centres, radii = centres[possible], radii[possible]
     tolerance = _TOLERANCE * enclosing + 0.3
     strays = (np.abs(edge - centres[:, None]) - radii[:, None]) / tolerance  # (circles, points)
@@ -58,7 +58,7 @@ def fit_outline(visible: NDArray[np.bool_], pixel_aspect: float = 1) -> Outline:
     offsets = corners[:, 0] @ np.array([1, 1j]) - centre
     sectors = np.floor(np.angle(offsets[np.abs(np.abs(offsets) - radius) < tolerance]) / (2 * np.pi) * _ANCHORS)
     diameter = 2 * float(radius) + 1  # The edge runs through the outermost pixels' centres.
-    return Outline(max(plain, diameter), len(np.unique(sectors % _ANCHORS)) / _ANCHORS)
+    return Circle(max(plain, diameter), len(np.unique(sectors % _ANCHORS)) / _ANCHORS)
 
 
 def _spread(polygon: NDArray[np.complex128]) -> NDArray[np.complex128]:

@@ -33,7 +33,9 @@ def click_and_count(
     return result, evaluate(data, results, split="val", task="unsupervised", late_objects=True)
 
 
-def take_tour(out: Path, *, device: str, overwrite: bool, progress: Progress) -> tuple[SequenceResult, Evaluation]:
+def run_every_stage(
+    out: Path, *, device: str, overwrite: bool, progress: Progress
+) -> tuple[SequenceResult, Evaluation]:
     """The frame model, the fusion network and the final score each get clips of their own."""
     labelled, unseen, test = (out / f"drawn-{name}" for name in ("training", "fusion", "test"))
     for folder, sequences, frames, seed in ((labelled, 3, 16, 10), (unseen, 1, 24, 20), (test, 1, 48, 30)):
