@@ -10,7 +10,7 @@ from vos.cli.console import say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.cli.training import print_summary
 from vos.core.clock import timed
-from vos.core.processes import process_share
+from vos.core.processes import rank_and_world_size
 from vos.core.settings.pretrain import PretrainSettings
 
 UNPROVEN = (
@@ -79,5 +79,5 @@ def command(
             progress=progress,
         )
     print_summary(summary)
-    if probe is None and summary.best_step and not process_share()[0]:
+    if probe is None and summary.best_step and not rank_and_world_size()[0]:
         say(UNPROVEN)

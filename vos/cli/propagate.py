@@ -10,7 +10,7 @@ import vos
 from vos.cli.console import counted, say, show_progress
 from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.errors import VosError
-from vos.core.processes import process_share
+from vos.core.processes import rank_and_world_size
 from vos.core.settings.job import JobSettings
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _describe(result: "SequenceResult") -> str:
 
 
 def _whereabouts(results: "list[SequenceResult]", out: Path) -> str:
-    rank, processes = process_share()
+    rank, processes = rank_and_world_size()
     if processes > 1:
         return f"Process {rank + 1} of {processes} has done its share. Results are in {out}"
     if len(results) == 1:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vos.cli.console import counted, say
-from vos.core.processes import process_share
+from vos.core.processes import rank_and_world_size
 
 if TYPE_CHECKING:
     from vos.training import Summary
@@ -12,7 +12,7 @@ FEW_STEPS = 20
 
 
 def print_summary(summary: "Summary") -> None:
-    if process_share()[0]:
+    if rank_and_world_size()[0]:
         return  # The first process speaks for all.
     if summary.skipped:
         say("This run had already finished. Add --overwrite to train it again.")

@@ -1,4 +1,4 @@
-"""Paths as Python callers give them."""
+"""Checks the path arguments of public functions."""
 
 import inspect
 import os
@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 
 def takes_paths(function: Callable[P, R]) -> Callable[P, R]:
-    """Expand `~` in each argument that may be a `PathArg`, and refuse another kind of value where it must be one."""
+    """Decorator: expand `~` in the arguments annotated `PathArg`, and reject a non-path where only a path will do."""
     signature = inspect.signature(function)
     kinds = {name: get_args(parameter.annotation) for name, parameter in signature.parameters.items()}
     paths = {

@@ -1,4 +1,4 @@
-"""When the running command began, so that a budget in minutes covers its imports and preparation too."""
+"""A command's time budget, counted from its start so that it covers imports and preparation too."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -29,10 +29,7 @@ def elapsed() -> float:
 
 
 def in_time(items: Iterable[T], *, share: float = 1, least: int = 1) -> Iterator[T]:
-    """The first `least` items, and the others while they fit in that share of the time that is left.
-
-    With no budget in minutes, it is all of them: `for picture in in_time(held_out): ...`.
-    """
+    """Yield at least `least` items, and more until `share` of the remaining time budget would be exceeded."""
     start, allowed = perf_counter(), _allowed.get()
     left = allowed if allowed == math.inf else allowed - elapsed()
     for taken, item in enumerate(items, 1):

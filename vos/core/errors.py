@@ -4,7 +4,10 @@ from os import PathLike
 
 
 class VosError(Exception):
-    """A fault that the user can mend. The message is one line: the file, the problem and the remedy."""
+    """An error in the user's input or environment. Its message is one line, made of `path`, `problem` and `remedy`.
+
+    Catch it to skip a bad file: `except vos.VosError as error: print(error)`.
+    """
 
     def __init__(self, problem: str, remedy: str, *, path: str | PathLike[str] | None = None) -> None:
         super().__init__(problem, remedy)

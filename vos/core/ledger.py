@@ -1,4 +1,4 @@
-"""Telling what vos wrote from what a user has made or changed, by content."""
+"""Checksums of the files that vos wrote, so that it never overwrites one that a user made or edited."""
 
 import hashlib
 import os
@@ -10,11 +10,11 @@ from pathlib import Path
 from vos.core.errors import VosError
 
 WATCHED: dict[Path, "Ledger"] = {}
-"""The files that running jobs may write, from any of their threads."""
+"""The ledger of each file that a running job may write. Global, since jobs write from several threads."""
 
 
 class Ledger:
-    """What vos wrote, as one digest of name and content a line. Any other file is the user's."""
+    """A file of checksums, one a line, each of a written file's name and content."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,7 +42,7 @@ class Ledger:
 
     @contextmanager
     def watching(self, files: Iterable[Path]) -> Iterator[None]:
-        """Within the block, `atomic` enters each of `files` that it writes, and keeps any that is the user's."""
+        """Within the block, `atomic` records each of `files` that it writes, and skips any that the user has edited."""
         WATCHED.update(ours := {file: self for file in files if file not in WATCHED})
         try:
             yield
@@ -54,6 +54,6 @@ class Ledger:
 def _entry(file: Path, content: Path) -> bytes:
     digest, is_table = hashlib.sha256(os.fsencode(file.name) + b"\0"), file.suffix in (".csv", ".txt")
     with content.open("rb") as lines:
-        while block := lines.read(2**20) + lines.readline():  # A table saved again on Windows says the same.
+        while block := lines.read(2**20) + lines.readline():  # A BOM and CRLF line ends are not edits.
             digest.update(block.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") if is_table else block)
     return digest.hexdigest()[:32].encode()

@@ -1,4 +1,4 @@
-"""This process's place among those that a launcher started."""
+"""This process's rank under torchrun or MPI."""
 
 import os
 
@@ -19,12 +19,12 @@ _LOCAL_RANKS = (
 
 
 def local_rank() -> int:
-    """This process's number among those on its machine, which says which GPU it takes."""
-    return next((int(os.environ[name]) for name in _LOCAL_RANKS if name in os.environ), process_share()[0])
+    """The rank on this machine, which selects the GPU."""
+    return next((int(os.environ[name]) for name in _LOCAL_RANKS if name in os.environ), rank_and_world_size()[0])
 
 
-def process_share() -> tuple[int, int]:
-    """This process's number from 0, and how many there are."""
+def rank_and_world_size() -> tuple[int, int]:
+    """(0, 1) without a launcher."""
     for rank, size in _LAUNCHERS:
         if rank in os.environ and size in os.environ:
             return int(os.environ[rank]), int(os.environ[size])

@@ -1,4 +1,4 @@
-"""The rerun rules that results and training runs share: reading a command's record, and comparing recipes."""
+"""Rerun checks, for results and training runs. A recipe is the settings and input digests that produced a folder."""
 
 import json
 from collections.abc import Mapping

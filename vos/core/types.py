@@ -20,6 +20,10 @@ Probability = NDArray[np.float32]
 """(H, W) in [0, 1]."""
 Boxes = NDArray[np.float64]
 """(K, 4) left, top, right and bottom, in pixels."""
+Points = NDArray[np.float32]
+"""(N, 2) x, y in pixels."""
+Size = tuple[int, int]
+"""(H, W)."""
 Progress = Callable[[str, int, int], None]
 """Called with a task's name, the work done and the work in all."""
 
@@ -30,18 +34,18 @@ def no_progress(task: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a tracker finds in one frame."""
+    """A tracker's result for one frame. `prediction.mask == 3` are the pixels of object 3."""
 
     mask: Mask
-    """The user's ids, at the frame's size."""
+    """(H, W) object ids, as in the given masks; 0 is background."""
     confidence: dict[int, float] = field(default_factory=dict)
     """From 0 to 1, for each id in `mask`."""
     foreground: Probability | None = None
-    """The chance that a place shows any object. It covers the frame, and may be coarser."""
+    """(h, w) foreground probability over the whole frame, often at a lower resolution."""
     index: int = 0
-    """The frame's position in its video."""
+    """The frame's position in its video, from 0."""
     classes: dict[int, str] = field(default_factory=dict)
-    """For each id that has one."""
+    """The class name of each id that has one."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,13 @@ class Detections:
     mask: Mask | None = None
     """(H, W): detection k is drawn as k + 1. None if there are only boxes."""
     foreground: Probability | None = None
-    """The chance that a pixel shows any fruit, at the frame's size, if the detector has one."""
+    """(H, W) probability of fruit, if the detector has one."""
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def only(self, classes: Collection[str] | None) -> "Detections":
-        """Those of these classes, in any letter case. Without `classes`, or if there are no names, all of them."""
+        """Keep the detections of these classes, in any letter case. All are kept if either side has no names."""
         if not classes or not len(self.classes):
             return self
         wanted = {name.casefold() for name in classes}
@@ -75,7 +79,7 @@ class Detections:
 
 
 class Evidence(NamedTuple):
-    """What a fuser knows about one frame, all at the frame's size."""
+    """A fuser's inputs for one frame, all at the frame's size."""
 
     frame: Frame
     static: Probability

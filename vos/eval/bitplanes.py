@@ -21,8 +21,8 @@ _MOST_WORK = 5_000_000
 _Planes = NDArray[np.unsignedinteger[Any]]
 
 
-def score_few(truth: Mask, predicted: Mask, radius: int, *, all_pairs: bool) -> FrameScore | None:
-    """None if the ids are too high or the masks too large."""
+def score_bitplanes(truth: Mask, predicted: Mask, radius: int, *, all_pairs: bool) -> FrameScore | None:
+    """Score one frame, or return None if it has too many ids or pixels for this method."""
     if truth.size * radius > _MOST_WORK or int(truth.max()) + int(predicted.max()) > _BITS:
         return None
     true, found = (
@@ -82,7 +82,7 @@ def _boundaries(objects: Sequence[NDArray[np.bool_]], size: tuple[int, ...], mar
 
 
 def _dilated(lines: _Planes, row: int, radius: int) -> _Planes:
-    """By a disc: each of its rows, the shortest first, is the lines widened and moved up and down."""
+    """Dilate by a disc, row by row: each row of the disc is a horizontal dilation shifted up and down."""
     widened, dilated, reach = lines.copy(), np.zeros_like(lines), 0
     for dy in range(radius, -1, -1):
         while reach < math.isqrt(radius**2 - dy**2):

@@ -44,9 +44,9 @@ class Boundaries:
 
 
 def _boundary_pixels(mask: Mask) -> tuple[Ints, Ints, Ints]:
-    """The id, y and x wherever an object holds some but not all of a pixel and its right, lower and diagonal ones."""
+    """The id, y and x of each boundary pixel: one whose 2×2 window is partly inside the object."""
     height, width = mask.shape
-    # Repeating the last row and column makes the one look only right, the other only down, and their corner nowhere.
+    # Edge padding gives DAVIS's border rule: the last row compares only rightward, and the last column only downward.
     padded = np.empty((height + 1, width + 1), mask.dtype)
     padded[:-1, :-1], padded[:-1, -1] = mask, mask[:, -1]
     padded[-1] = padded[-2]

@@ -7,7 +7,7 @@ from pathlib import Path
 from vos.core.errors import VosError
 from vos.core.types import Progress
 from vos.eval.objects import ANY_SIZE, NO_OBJECTS, FrameObjects, name_key, read_mot, require_classes
-from vos.eval.outputs import Results, lacking, results_by_name
+from vos.eval.outputs import Results, missing_results_error, results_by_name
 from vos.eval.result import SequenceScore
 from vos.eval.sources import Scorable, Source, labelled_frames, load, named_arrays
 from vos.eval.tracking import box_overlap, score_tracking
@@ -89,7 +89,7 @@ def score_box_tracks(
     path = Path(results) if isinstance(results, str | PathLike) else None
     found = results_by_name(path, truth) if path else named_arrays(results, next(iter(truth)))
     if missing := [f"all of '{name}'" for name in truth if name not in found]:
-        raise lacking(missing, path, any_found=bool(found))
+        raise missing_results_error(missing, path, any_found=bool(found))
     if path and classes:
         require_classes(
             classes, {kind for each in found.values() if isinstance(each, Results) for kind in each.classes}, path
@@ -98,8 +98,8 @@ def score_box_tracks(
     for done, (name, true) in enumerate(truth.items(), 1):
         if isinstance(stored := found[name], Results):
             stored.require_tracks("Track the objects with `vos run`.")
-            if absent := _unwritten(true, stored):
-                raise lacking([f"'{name}' frames {listed(absent)}"], path, any_found=True)
+            if absent := _missing_masks(true, stored):
+                raise missing_results_error([f"'{name}' frames {listed(absent)}"], path, any_found=True)
             predicted, chosen = stored.objects_of(classes), stored.chosen_frames
         else:
             predicted, chosen = {at: each._replace(name="") for at, each in _mask_boxes(stored).items()}, None
@@ -112,7 +112,7 @@ def score_box_tracks(
     return scores
 
 
-def _unwritten(true: Tracks, results: Results) -> list[str]:
+def _missing_masks(true: Tracks, results: Results) -> list[str]:
     """The labelled frames that a bare folder of masks lacks. A table or MOT text leaves out only empty frames."""
     if results.text or results.table.exists():
         return []

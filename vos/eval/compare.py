@@ -45,7 +45,13 @@ class Comparison:
 
 
 def compare(results: Evaluation, other: Evaluation, *, seed: int = 0) -> Comparison:
-    """Resample whole sequences: the objects of one video share its faults, and are not independent."""
+    """Compare two `evaluate` results on the same truth: the difference in J&F, and its 95% bootstrap interval.
+
+    Both are from -1 to 1. Whole sequences are resampled, since the objects of one video are not independent.
+
+        comparison = vos.compare(vos.evaluate("DAVIS", "new"), vos.evaluate("DAVIS", "old"))
+        comparison.difference, comparison.interval  # 0.021, (0.004, 0.039)
+    """
     if not (results.objects and other.objects):
         raise VosError(
             "a comparison is of J&F, which needs masks on every side", "Score each set of results by itself."

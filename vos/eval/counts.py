@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.eval.objects import name_key, require_classes, unguarded
+from vos.eval.objects import name_key, require_classes
 from vos.eval.outputs import Results, find_results, text_results
 from vos.eval.result import Count, SequenceScore
 from vos.io.images import IMAGE_SUFFIXES
@@ -16,6 +16,7 @@ from vos.io.labels.names import fold, listed
 from vos.io.labels.table import column_name, find_table
 from vos.io.labels.text import parsing, read_text
 from vos.io.paths import VIDEO_SUFFIXES, require_input
+from vos.io.tables import unguarded
 
 _NAME_WORDS = ("video", "clip", "sequence", "file", "photo", "image", "picture", "name", "row")
 _NAME_COLUMN = re.compile(rf"({'|'.join(_NAME_WORDS)})s?(file)?(name|id|path)?")
@@ -52,7 +53,7 @@ def read_hand_counts(path: PathArg, names: Collection[str], classes: Collection[
         kind = fold(row.get("class", ""))
         if not any(row[column] for column in columns) or (wanted and "class" in row and kind not in wanted):
             continue
-        count = sum(_whole(row[column], table.separator, path, line) for column in columns)
+        count = sum(_parse_count(row[column], table.separator, path, line) for column in columns)
         name = _match(row[video], known) or row[video] or f"line {line}"
         if counts.setdefault(name, {}).setdefault(kind, count) != count:
             raise VosError(f"counts '{name}' twice, differently (line {line})", "Keep one row for it.", path=path)
@@ -88,7 +89,7 @@ def _count_columns(path: Path, header: list[str], rows: _Rows, classes: Collecti
     return found
 
 
-def _whole(cell: str, separator: str, path: Path, line: int) -> int:
+def _parse_count(cell: str, separator: str, path: Path, line: int) -> int:
     """Where commas separate cells, the decimal mark is a point, and a comma in a number marks thousands."""
     digits = re.sub(rf"(?<=\d)[\s'’{',' * (separator == ',')}](?=\d{{3}}\b)", "", cell) or "0"
     if not (match := re.fullmatch(r"(\d{1,9})([.,]00?)?", digits)):

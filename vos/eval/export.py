@@ -38,7 +38,7 @@ def _tag(evaluation: Evaluation) -> str:
 
 @takes_paths
 def write_davis_tables(evaluation: Evaluation, folder: PathArg) -> tuple[Path, Path]:
-    """Options join the files' names, so that their scores never replace, or pass for, the official protocol's."""
+    """Write the official tool's two CSV files. Other options are added to their names, to keep the scores apart."""
     if not evaluation.objects:
         raise VosError(f"scores on {evaluation.scored_on} have no DAVIS tables", "Write them as JSON.")
     tag = _tag(evaluation)
@@ -55,7 +55,7 @@ def _rounded(*scores: float) -> list[Decimal]:
 
 @takes_paths
 def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | None = None) -> None:
-    """Full precision, from 0 to 1. What is undefined is null."""
+    """Write all scores at full precision, from 0 to 1. An undefined score is null."""
     pixels = evaluation.pixels
     document = {
         "format": FORMAT,

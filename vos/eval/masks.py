@@ -54,7 +54,7 @@ def score_masks(
 class _Measured:
     score: FrameScore
     tracked: Overlap
-    """As MOTS measures it, which differs from DAVIS where there is void."""
+    """The overlap for tracking metrics, which treat void as MOTS does."""
     confusion: Ints
     count_error: int
 
@@ -64,7 +64,7 @@ def _measure_all(pairs: Sequence[FramePair], settings: EvalSettings, workers: in
     if workers <= 1:
         yield from (_measure(pair, settings) for pair in pairs)
         return
-    # Processes, since NumPy holds the interpreter's lock on arrays as small as boundaries.
+    # Not threads: on arrays this small, NumPy holds the GIL.
     with Pool(workers, _start_worker, (pairs,)) as pool:
         yield from pool.imap(partial(_measure_at, settings), range(len(pairs)), chunksize=_FRAMES_A_TASK)
 
@@ -72,7 +72,7 @@ def _measure_all(pairs: Sequence[FramePair], settings: EvalSettings, workers: in
 def _start_worker(pairs: Sequence[FramePair]) -> None:
     signal(SIGINT, SIG_IGN)  # Ctrl-C is for the parent.
     _workers_pairs.extend(pairs)
-    # Once a large block has been freed, glibc keeps smaller ones, and each frame's arrays need no new pages.
+    # Freeing one large block raises glibc's mmap threshold, which saves page faults on every frame.
     np.empty(2**24, np.uint8)
 
 

@@ -12,9 +12,10 @@ from vos.eval.overlap import Floats, Ints
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, listed
-from vos.io.labels.shapes import whole
+from vos.io.labels.shapes import parse_int
 from vos.io.labels.table import find_table
 from vos.io.labels.text import parsing, read_text
+from vos.io.tables import unguarded
 from vos.vision.regions import measure_regions
 
 MOT_FORMATS = ("MOT", "MOTS")
@@ -95,15 +96,10 @@ def read_objects_table(path: Path) -> dict[int, FrameObjects]:
     with parsing(path, "CSV"):
         for _, row in table:
             cells = row["id"], *(row[side] for side in _BOX), row.get("confidence") or "1"
-            _, rows, classes = frames.setdefault(whole(row["frame"]), (unguarded(row["name"]), [], []))
+            _, rows, classes = frames.setdefault(parse_int(row["frame"]), (unguarded(row["name"]), [], []))
             rows.append([float(cell.replace(",", ".")) for cell in cells])
             classes.append(unguarded(row.get("class", "")))
     return {at: FrameObjects.of_rows(*frames[at]) for at in sorted(frames)}
-
-
-def unguarded(cell: str) -> str:
-    """Text without the quote that keeps a spreadsheet from running it."""
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def name_key(name: str) -> str:

@@ -39,7 +39,7 @@ class Results:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        """Empty of recipe, files and summary where no command of ours wrote them."""
+        """The record of the command that wrote them. Its fields are empty for another tool's results."""
         return SequenceOutput(self.root, self.name).read_record()
 
     @property
@@ -154,7 +154,7 @@ def text_results(path: Path) -> list[Results]:
     return [Results(path, file.stem, text=file) for file in list_files(path, {".txt"})] if path.is_dir() else []
 
 
-def lacking(missing: Iterable[str], path: Path | None, *, any_found: bool) -> VosError:
+def missing_results_error(missing: Iterable[str], path: Path | None, *, any_found: bool) -> VosError:
     """The error for results that lack some sequences or frames."""
     remedy = "Every scored frame needs its result: finish the run, or choose another --split."
     if path and not any_found and (others := [each.name for each in [*find_results(path), *text_results(path)]]):

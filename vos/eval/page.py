@@ -24,6 +24,7 @@ _MOST_POINTS = 600
 
 @takes_paths
 def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | None = None) -> None:
+    """Write the HTML report of `vos eval --html`."""
     ranked = sorted(evaluation.objects, key=lambda each: each.jf)
     sequences = {sequence.name: sequence for sequence in evaluation.sequences if sequence.objects}
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -34,9 +35,13 @@ def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
         object_table=object_table(ranked),
         comparison=comparison,
         comparison_table=comparison and comparison.table(),
-        worst=[_case(evaluation, sequences[each.sequence], each) for each in ranked[:PICTURED_OBJECTS] if each.jf < 1],
+        worst=[
+            _object_card(evaluation, sequences[each.sequence], each)
+            for each in ranked[:PICTURED_OBJECTS]
+            if each.jf < 1
+        ],
         charts=[
-            {"sequence": sequence, "lines": _lines(sequence.objects)}
+            {"sequence": sequence, "lines": _chart_lines(sequence.objects)}
             for sequence in sorted(sequences.values(), key=lambda sequence: sequence.jf)
         ],
         colours={"right": pictures.RIGHT, "missed": pictures.MISSED, "extra": pictures.EXTRA},
@@ -47,7 +52,7 @@ def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
         write_text(path, page)
 
 
-def _case(evaluation: Evaluation, sequence: SequenceScore, score: ObjectScore) -> dict[str, Any]:
+def _object_card(evaluation: Evaluation, sequence: SequenceScore, score: ObjectScore) -> dict[str, Any]:
     frames = [
         {
             "name": sequence.frames[frame].name,
@@ -57,14 +62,14 @@ def _case(evaluation: Evaluation, sequence: SequenceScore, score: ObjectScore) -
         }
         for frame in pictures.worst_frames(score)
     ]
-    return {"object": score, "sequence": sequence, "lines": _lines([score]), "frames": frames}
+    return {"object": score, "sequence": sequence, "lines": _chart_lines([score]), "frames": frames}
 
 
-def _lines(objects: Sequence[ObjectScore]) -> dict[str, str]:
-    return {"j": _path([each.j_frames for each in objects]), "f": _path([each.f_frames for each in objects])}
+def _chart_lines(objects: Sequence[ObjectScore]) -> dict[str, str]:
+    return {"j": _svg_path([each.j_frames for each in objects]), "f": _svg_path([each.f_frames for each in objects])}
 
 
-def _path(series: list[Floats]) -> str:
+def _svg_path(series: list[Floats]) -> str:
     """SVG path data for the mean of the series, broken where no object counts. Long videos are averaged in bins."""
     scores = np.array(series)  # (K, T)
     bins = np.arange(scores.shape[1]) * min(_MOST_POINTS, scores.shape[1]) // scores.shape[1]

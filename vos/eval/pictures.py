@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vos.core.types import Frame
-from vos.eval.frame import box_round
+from vos.eval.frame import bounding_slices
 from vos.eval.result import Evaluation, ObjectScore
 from vos.eval.sources import FramePair, load_pair
 from vos.io.dataset import LabelledImage
@@ -17,7 +17,7 @@ _SIZE = 480, 320
 
 
 def worst_frames(score: ObjectScore, count: int = 3) -> list[int]:
-    """The worst frame of each stretch of the sequence, if it has a fault. The worst overall are often neighbours."""
+    """The worst frame in each of `count` parts of the sequence, unless it is perfect."""
     scores = score.j_frames + score.f_frames
     stretches = np.array_split(np.flatnonzero(~np.isnan(scores)), count)
     worst = [int(stretch[scores[stretch].argmin()]) for stretch in stretches if len(stretch)]
@@ -31,8 +31,8 @@ def error_picture(evaluation: Evaluation, score: ObjectScore, pair: FramePair) -
         true, found = truth > 0, predicted > 0
     else:
         true, found = truth == score.id, (predicted == score.predicted_id) & (predicted > 0)
-    box = box_round((true | found).view(np.uint8), margin=min(truth.shape) // 12)
-    picture = _backdrop(evaluation, score.sequence, pair, truth.shape)[box].copy()
+    box = bounding_slices((true | found).view(np.uint8), margin=min(truth.shape) // 12)
+    picture = _grey_frame(evaluation, score.sequence, pair, truth.shape)[box].copy()
     true, found = true[box], found[box]
     for where, colour, tint in (true & found, RIGHT, 0.45), (true & ~found, MISSED, 0.7), (found & ~true, EXTRA, 0.7):
         picture[where] = picture[where] * (1 - tint) + np.multiply(colour, tint)
@@ -41,7 +41,7 @@ def error_picture(evaluation: Evaluation, score: ObjectScore, pair: FramePair) -
     return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
 
 
-def _backdrop(evaluation: Evaluation, sequence: str, pair: FramePair, size: tuple[int, ...]) -> Frame:
+def _grey_frame(evaluation: Evaluation, sequence: str, pair: FramePair, size: tuple[int, ...]) -> Frame:
     """The frame in grey, so that orange fruit cannot pass for a tint. Masks without frames get a plain one."""
     clips = evaluation.dataset.sequences if evaluation.dataset else []
     clip = next((clip for clip in clips if clip.name == sequence and clip.has_frames), None)

@@ -1,4 +1,4 @@
-"""The two papers' metrics, for which all fruit are one class."""
+"""Foreground metrics, with all fruit as one class: pixel accuracy, IoU, count MAE and Q_cs."""
 
 import math
 from dataclasses import dataclass, field

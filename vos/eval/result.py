@@ -194,7 +194,7 @@ class Evaluation(_Means):
         return f"HOTA {percent(self.tracking.hota)}" if self.tracking else f"Count error {percent(self.count_error)}%"
 
     def tables(self) -> list[Table]:
-        """J and F, the papers' metrics, and tracks and counts, as far as each was scored."""
+        """J and F, foreground metrics, and tracks and counts, as far as each was scored."""
         return [*([self.jf_table(), self.pixel_table()] if self.objects else []), *self._count_tables()]
 
     def jf_table(self) -> Table:

@@ -1,4 +1,4 @@
-"""`vos.evaluate`: scores on masks, on boxes or on counts, whichever is the most that both sides have."""
+"""`vos.evaluate`: scores masks if both sides have them, or else boxes, or else counts."""
 
 from collections.abc import Collection, Sequence
 from os import PathLike
@@ -33,7 +33,7 @@ def evaluate(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Evaluation:
-    """Score results. Masks follow the official DAVIS protocol unless `options` (see `EvalSettings`) say otherwise.
+    """Score results, from 0 to 1. Masks follow the DAVIS protocol unless `options`, as in `vos eval`, say otherwise.
 
     Each side is a path, one sequence of masks, or a dict of sequences by name. A sequence is a (T, H, W) array, masks
     or predictions in order, or a dict of masks by frame position. More than one of `workers` starts processes.

@@ -13,7 +13,7 @@ from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 from vos.core.types import Mask, PathArg, Prediction
 from vos.eval.objects import MOT_FORMATS, require_classes
-from vos.eval.outputs import Results, lacking, results_by_name
+from vos.eval.outputs import Results, missing_results_error, results_by_name
 from vos.io.dataset import Clip, Dataset, LabelledImage, is_dataset, list_splits
 from vos.io.labels import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
@@ -66,7 +66,7 @@ def load_pair(pair: FramePair) -> tuple[Decoded, Decoded]:
     path = source if isinstance(source, Path) else None
     check_size(predicted.ids, truth.ids.shape, path, of=f"the true mask of frame {pair.name}")
     if predicted.void is not None and truth.void is None and not predicted.ids.any():
-        # Nobody predicts void: this is a 0/255 mask that was given a palette.
+        # A prediction of only void is a 0/255 mask saved with a palette.
         predicted = two_valued(predicted.void)
     if pair.dropped:
         predicted = replace(predicted, ids=predicted.ids * ~np.isin(predicted.ids, pair.dropped))
@@ -96,7 +96,7 @@ def open_truth(
     classes: Collection[str] | None,
     resolution: str | None,
 ) -> Dataset:
-    """As in the official script, the split is `val` unless another is named."""
+    """Open the true data set. As in the official script, the default split is `val`."""
     try:
         if split is None and Path(path).is_dir() and "val" in list_splits(path):
             split = "val"
@@ -112,7 +112,7 @@ def open_truth(
 def pair_up(
     truth: Dataset | Scorable, results: Scorable, settings: EvalSettings, classes: Collection[str] | None
 ) -> list[SequencePair]:
-    """Nothing is decoded here, so that a fault shows before any time is spent."""
+    """Match each scored frame to its result, and list all that are missing. No mask is decoded yet."""
     if isinstance(truth, Dataset):
         sequences = {clip.name: _from_clip(clip, settings) for clip in truth.sequences}
     else:
@@ -125,7 +125,7 @@ def pair_up(
     stored = results_by_name(path, sequences) if path else {}
     if path:
         require_classes(classes, {kind for each in stored.values() if classes for kind in each.classes}, path)
-        sequences |= {name: _part_run(name, sequences[name], each) for name, each in stored.items()}
+        sequences |= {name: _within_frame_range(name, sequences[name], each) for name, each in stored.items()}
         found = {name: _stored_masks(each, sequences[name]) for name, each in stored.items()}
     else:
         found = named_arrays(results, next(iter(sequences)))
@@ -143,7 +143,7 @@ def pair_up(
             ]
             pairs.append(SequencePair(name, next(iter(sequence.masks.values())), frames))
     if missing:
-        raise lacking(missing, path, any_found=bool(found))
+        raise missing_results_error(missing, path, any_found=bool(found))
     return pairs
 
 
@@ -151,7 +151,7 @@ def _other_classes(results: Results, classes: Collection[str]) -> tuple[int, ...
     return tuple(results.track_ids() - results.track_ids(classes)) if any(results.classes) else ()
 
 
-def _part_run(name: str, truth: _Truth, results: Results) -> _Truth:
+def _within_frame_range(name: str, truth: _Truth, results: Results) -> _Truth:
     """Only the frames that a run with `--start`, `--end` or `--every` covered."""
     if results.chosen_frames is None:
         return truth
@@ -230,7 +230,7 @@ def _from_arrays(masks: Any) -> dict[int, Source]:
 
 
 def _in_frame_order(masks: Iterable[Mask | Prediction]) -> list[Mask]:
-    """A tracker yields predictions in its order of travel, which may be backward. Others keep their order."""
+    """Sort predictions by `index`, since a tracker may run backward. Plain masks keep their order."""
     indexed = [(each.index if isinstance(each, Prediction) else None, _mask_of(each)) for each in masks]
     if len({index for index, _ in indexed} - {None}) == len(indexed):
         indexed.sort(key=lambda pair: pair[0] or 0)

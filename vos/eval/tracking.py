@@ -163,7 +163,7 @@ class _Pairs:
         """(L,) IoU over time of the linked tracks, given how many frames they share."""
         return shared / (self.true_lengths[self.true_track] + self.predicted_lengths[self.predicted_track] - shared)
 
-    def contested(self, chosen: NDArray[np.bool_]) -> Ints:
+    def ambiguous_frames(self, chosen: NDArray[np.bool_]) -> Ints:
         """The frames on which a detection is in two of the chosen pairs."""
         true, predicted = self.true[chosen], self.predicted[chosen]
         return np.unique(self.frame[chosen][(np.bincount(true)[true] > 1) | (np.bincount(predicted)[predicted] > 1)])
@@ -176,13 +176,13 @@ class _Pairs:
 
 def _hota(pairs: _Pairs) -> tuple[Ints, Floats]:
     """Match each frame by IoU times how well the two whole tracks align, then tally at each threshold."""
-    rivals = np.bincount(pairs.true, pairs.iou)[pairs.true] + np.bincount(pairs.predicted, pairs.iou)[pairs.predicted]
-    alignment = pairs.track_iou(pairs.per_link(pairs.iou / (rivals - pairs.iou)))
+    iou_sums = np.bincount(pairs.true, pairs.iou)[pairs.true] + np.bincount(pairs.predicted, pairs.iou)[pairs.predicted]
+    alignment = pairs.track_iou(pairs.per_link(pairs.iou / (iou_sums - pairs.iou)))
     weights = alignment[pairs.link] * pairs.iou
     best = np.zeros(pairs.true_lengths.sum())
     np.maximum.at(best, pairs.true, weights)
     matched = weights == best[pairs.true]
-    for frame in pairs.contested(matched):
+    for frame in pairs.ambiguous_frames(matched):
         matched[pairs.on(frame)] = pairs.assign(frame, weights[pairs.on(frame)])
     shared = [pairs.per_link(matched & (pairs.iou >= alpha - _EPSILON)) for alpha in ALPHAS]
     return np.sum(shared, axis=1).astype(np.int64), np.array([(each * pairs.track_iou(each)).sum() for each in shared])
@@ -191,10 +191,10 @@ def _hota(pairs: _Pairs) -> tuple[Ints, Floats]:
 def _clear(pairs: _Pairs) -> tuple[int, int]:
     """The CLEAR MOT matches and id switches. A match is kept from the last frame that had objects on both sides."""
     matched = pairs.iou >= MATCH_IOU - _EPSILON
-    busy = np.flatnonzero([len(each.truth_ids) and len(each.predicted_ids) for each in pairs.frames])
-    for frame in pairs.contested(matched):
-        now, place = pairs.on(frame), busy.searchsorted(frame)
-        before = pairs.on(busy[place - 1]) if place else slice(0)
+    occupied = np.flatnonzero([len(each.truth_ids) and len(each.predicted_ids) for each in pairs.frames])
+    for frame in pairs.ambiguous_frames(matched):
+        now, place = pairs.on(frame), occupied.searchsorted(frame)
+        before = pairs.on(occupied[place - 1]) if place else slice(0)
         continues = np.isin(pairs.link[now], pairs.link[before][matched[before]])
         matched[now] = pairs.assign(frame, (_CONTINUITY_BONUS * continues + pairs.iou[now]) * matched[now])
     links = pairs.link[matched]

@@ -1,4 +1,4 @@
-"""Another detector's finds, from MOT text, COCO results, YOLO text or masks."""
+"""Another detector's detections, from MOT text, COCO results, YOLO text or masks."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

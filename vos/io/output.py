@@ -1,4 +1,4 @@
-"""One sequence's share of an output folder, and the rules for running a command on it again."""
+"""One sequence's files in an output folder, and the rules for running a command on it again."""
 
 import json
 import shutil
@@ -85,7 +85,7 @@ class SequenceOutput:
     def ledger(self) -> Ledger:
         """What vos wrote of this sequence."""
         ledger = Ledger(self.record.with_name("written"))
-        if not ledger.path.exists():  # Release 0.1 kept none. Editors drop a mask's note, and leave a later time.
+        if not ledger.path.exists():  # Release 0.1 had no ledger. An edited file has lost its note, or is newer.
             for file in filter(Path.is_file, (self.root / name for name in self.read_record()["files"])):
                 is_older = file.stat().st_mtime <= self.record.stat().st_mtime
                 if b"iTXtconfidence" in file.read_bytes() if file.suffix == ".png" else is_older:
@@ -121,8 +121,8 @@ class SequenceOutput:
             raise VosError("exists, and vos did not write it", "Move it, or give another --out.", path=foreign)
 
     def _remove(self, old: list[Path], inputs: list[Path], ledger: Ledger, changed: list[str], overwrite: bool) -> None:
-        doomed = set(map(Path.resolve, old))
-        if needed := next((path for path in inputs if path.resolve() in doomed), None):
+        removed = set(map(Path.resolve, old))
+        if needed := next((path for path in inputs if path.resolve() in removed), None):
             remedy = "Move it out of the results, or give another --out."
             raise VosError("is both an input and a result that would be replaced", remedy, path=needed)
         if old:
@@ -159,7 +159,7 @@ def write_versioned(path: Path, values: Mapping[str, Any]) -> None:
 
 
 def recipe_of(folder: Path) -> dict[str, Any]:
-    """That of the command that filled a sequence's folder. Empty if none did."""
+    """The recipe of the command that wrote a sequence's folder. Empty if vos did not write it."""
     folder = folder.resolve()
     if not (folder.parent / STATE / folder.name).is_dir():
         return {}

@@ -24,7 +24,7 @@ class PredictionFolder:
         return {index for index, path in enumerate(self.paths) if not path.exists()}
 
     def rewind(self, pending: Collection[int]) -> None:
-        """Hear which frames will be tracked next. Here a mask that exists is final, and stays."""
+        """Called with the frames that will be tracked next. A no-op here, since a written mask is final."""
 
     def save(self, prediction: Prediction) -> None:
         confidence = {int(key): round(float(value), 3) for key, value in prediction.confidence.items()}

@@ -6,10 +6,17 @@ from pathlib import Path
 
 from vos.io.atomic import atomic
 
+_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
+
 
 def as_text(cell: object) -> object:
-    # Spreadsheets run a cell that starts with one of these as a formula.
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """Put a quote before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def unguarded(cell: str) -> str:
+    """The inverse of `as_text`."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from vos.core.errors import VosError
-from vos.core.processes import process_share
+from vos.core.processes import rank_and_world_size
 from vos.core.types import Progress
 from vos.io.labels.names import listed
 from vos.pipeline.sources import Source
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def run_each(sources: Sequence[Source], work: Callable[[Source, Progress], T], progress: Progress) -> list[T]:
     """Do this process's share. The first fault is raised at the end, with the names of all that failed."""
-    rank, processes = process_share()  # The processes never talk, so no group is formed.
+    rank, processes = rank_and_world_size()  # The processes never talk, so no group is formed.
     share = sources[rank::processes]
     results: list[T] = []
     faults: dict[str, VosError] = {}

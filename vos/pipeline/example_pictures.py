@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.core.types import Frame, PathArg
+from vos.core.types import Frame, PathArg, Size
 from vos.io.dataset import labels_for, list_splits
 from vos.io.dataset.frames import place_labels
 from vos.io.images import image_size, read_image
 from vos.io.labels import ImageLabels, read_labels
-from vos.io.labels.base import Size
 from vos.io.labels.drawn import drawn_on
 from vos.io.labels.names import fold
 from vos.io.labels.shapes import Shape, coordinates, rectangle

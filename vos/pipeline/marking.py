@@ -11,8 +11,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, StringConstraints
 
 from vos.core.errors import VosError
-from vos.core.types import Mask
-from vos.io.labels.base import Size
+from vos.core.types import Mask, Size
 from vos.pipeline.marks import FRUIT, FrameMarks, MarkFolder, Stored
 from vos.pipeline.outlining import Outline
 from vos.vision.outline import Pixels, Point, without_specks

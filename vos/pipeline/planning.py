@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from vos.core.settings.job import JobSettings
+from vos.core.types import Size
 from vos.io.labels import ImageLabels
-from vos.io.labels.base import Size
 from vos.io.video import Video
 from vos.pipeline.prompting import MarkedMasks
 from vos.propagate.plan import Plan, ids_in

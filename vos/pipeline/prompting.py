@@ -11,11 +11,10 @@ from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.settings.base import Device
 from vos.core.settings.job import JobSettings
-from vos.core.types import Frame, Mask, PathArg
+from vos.core.types import Frame, Mask, PathArg, Size
 from vos.io.digest import digest_model
 from vos.io.images import as_frame
 from vos.io.labels import ImageLabels
-from vos.io.labels.base import Size
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.prompts import Marks, Prompt
 from vos.io.labels.shapes import Shape

@@ -11,7 +11,7 @@ from vos.core.text import printable
 from vos.core.types import PathArg
 from vos.io.dataset import Clip, Dataset, labels_for
 from vos.io.dataset.davis import is_davis
-from vos.io.dataset.loose import LooseLayout, Unclaimed, unique_names
+from vos.io.dataset.loose import LooseLayout, UnmatchedLabels, unique_names
 from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed, original, without_mask_word
@@ -89,7 +89,7 @@ def _concerns(fault: VosError, clip: Clip) -> bool:
     """Whether a label file that could not be read was meant for this sequence, to go by its name."""
     file = Path(fault.path or "")
     names = {without_mask_word(original(file.stem)), original(file.parent.name)}
-    return not isinstance(fault, Unclaimed) and bool(
+    return not isinstance(fault, UnmatchedLabels) and bool(
         names & {original(video_name(clip.source)), *(original(frame.stem) for frame in clip.frame_files)}
     )
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional as F
 
-from vos.core.types import Frame, Mask
-from vos.io.labels.base import Points, Size
+from vos.core.types import Frame, Mask, Points, Size
 
 RADII = np.geomspace(1.5, 800, 40)
 REACH = 1.5

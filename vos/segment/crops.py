@@ -9,8 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from vos.core.settings.segment import TrainSettings
-from vos.core.types import Frame, Mask
-from vos.io.labels.base import Points
+from vos.core.types import Frame, Mask, Points
 from vos.segment.augment import blur, compress, paste_fruit, paste_leaves, vary_exposure
 from vos.segment.examples import Example
 from vos.segment.focus import LARGEST, SMALLEST

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.errors import VosError
-from vos.core.types import Frame, Mask
+from vos.core.types import Frame, Mask, Points
 from vos.io.dataset import LabelledImage
-from vos.io.labels.base import Points
 from vos.io.labels.names import fold
 from vos.segment.appearance import REACH, Appearance, colour_profiles, nearest_point, pixels_at, width_from_profiles
 from vos.segment.extents import class_names, extents, names_by_point

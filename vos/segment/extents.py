@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vos.core.types import Mask
-from vos.io.labels.base import ImageLabels, Size
+from vos.core.types import Mask, Size
+from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.shapes import Shape
 

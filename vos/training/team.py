@@ -9,7 +9,7 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, reduce
 from torch import nn
 
-from vos.core.processes import process_share
+from vos.core.processes import rank_and_world_size
 from vos.nn.device import Compute
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ class Team:
     """Only the leader touches the run folder, so the machines need share no disk."""
 
     def __init__(self, compute: Compute) -> None:
-        self.rank, self.size = process_share()
+        self.rank, self.size = rank_and_world_size()
         # Accelerate's state keeps its first device for the life of the process, and it refuses a machine with several
         # RTX 40 cards unless its launcher set the environment. So a process on its own makes none.
         if self.size > 1:

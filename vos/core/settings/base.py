@@ -26,17 +26,17 @@ class Settings(BaseModel):
 
     @field_validator("encoder", "second_encoder", "prompt_model", mode="before", check_fields=False)
     @classmethod
-    def _a_folder_may_be_under_home(cls, value: object) -> object:
+    def _expand_home(cls, value: object) -> object:
         return expand_home(value)
 
     @field_validator("classes", mode="before", check_fields=False)
     @classmethod
-    def _one_class_needs_no_list(cls, value: object) -> object:
+    def _wrap_single_class(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        """As JSON values. A stored run that lacks a setting is from before there was one, and had these."""
+        """The defaults as JSON values, which stand in for the settings that an older stored run lacks."""
         return cls.model_construct().model_dump(mode="json")
 
     @classmethod

@@ -14,7 +14,7 @@ from vos.core.settings.base import Settings
 if TYPE_CHECKING:
     from vos.io.video import Video
 
-_MOMENT = re.compile(r"\d+|(\d+\.?\d*|\.\d+)s|\d+(:[0-5]?\d){1,2}(\.\d+)?s?")
+_FRAME_OR_TIME = re.compile(r"\d+|(\d+\.?\d*|\.\d+)s|\d+(:[0-5]?\d){1,2}(\.\d+)?s?")
 _ROUNDING = 0.0006  # Tables and Matroska files round times to milliseconds.
 
 
@@ -30,11 +30,11 @@ class FrameRange(Settings):
 
     @field_validator("start", "end", mode="before")
     @classmethod
-    def _spell_moment(cls, given: Any, info: ValidationInfo) -> str | None:
+    def _parse_frame_or_time(cls, given: Any, info: ValidationInfo) -> str | None:
         if given is None:
             return None
         word = "".join(str(given).lower().split())
-        if not isinstance(given, str | Real | time) or not _MOMENT.fullmatch(word):
+        if not isinstance(given, str | Real | time) or not _FRAME_OR_TIME.fullmatch(word):
             remedy = "Write a frame number such as 300, or a time such as 12.5s or 1:05."
             raise VosError(f"--{info.field_name} {given} is neither a frame number nor a time", remedy)
         return word

@@ -16,11 +16,11 @@ class CountSettings(Settings):
     """How detections become a count."""
 
     min_score: Annotated[float, Field(allow_inf_nan=False)] | None = None
-    """The least score to start a fruit, and its least mean. By default 0.5, or 0.25 for --detections."""
+    """The score needed to start a track, and its mean score to count. By default 0.5, or 0.25 for --detections."""
     min_frames: Count | None = None
     """Count a fruit once it has shown in this many frames. By default, once it has been detected for 0.15 seconds."""
     detect_every: Weight | None = None
-    """Seconds between a frame model's looks, with flow in between. By default 0.06, or 0 in a folder of frames."""
+    """Seconds between frame-model passes; flow fills in between. By default 0.06, or 0 in a folder of frames."""
     classes: tuple[str, ...] | None = None
     """Count only these of the detector's classes."""
 
@@ -61,7 +61,7 @@ class FuseSettings(TrainingSettings):
     batch: Count = 8
     """Crops a step, in each process."""
     learning_rate: Positive = 3e-3
-    """The rate at the top of the schedule."""
+    """The peak learning rate."""
     width: Annotated[int, Field(ge=16, multiple_of=16)] = 32
     """The common width that both predictions are projected to."""
     frames: Annotated[int, Field(ge=10)] = 800

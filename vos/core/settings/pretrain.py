@@ -36,7 +36,7 @@ class PretrainSettings(TrainingSettings):
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "muon"
     """For features, the default is adamw."""
     learning_rate: Positive = 6e-3
-    """The rate at the top of the schedule. For features, the default is 0.002."""
+    """The peak learning rate. For features, the default is 0.002."""
     weight_decay: Weight = 0.05
     """Biases and normalisation layers are exempt. For features, the default is 0.0001."""
     head: Annotated[int, Field(ge=0)] = 32

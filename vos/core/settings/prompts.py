@@ -25,7 +25,7 @@ class PromptSettings(Settings):
 
     @field_validator("click", "box", mode="before")
     @classmethod
-    def _spell(cls, given: Any, info: ValidationInfo) -> tuple[str, ...]:
+    def _parse_prompts(cls, given: Any, info: ValidationInfo) -> tuple[str, ...]:
         form, example = _FORMS[str(info.field_name)]
         count = form.count(",") + 1
         items = [given] if isinstance(given, str) or not _is_list(given) else list(given)

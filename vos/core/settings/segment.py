@@ -49,7 +49,7 @@ class TrainSettings(TrainingSettings):
     probes: Count = 4
     """How many times the model is scored, besides once before training."""
     learning_rate: Positive = 6e-3
-    """The decoder's rate at the top of the schedule."""
+    """The decoder's peak learning rate."""
     encoder_rate: Weight = 0.3
     """The encoder's learning rate, as a share of the decoder's."""
     batch_size: Annotated[int, Field(ge=2)] = 8

@@ -24,7 +24,7 @@ class TrainingSettings(Settings):
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
     """sgd has momentum 0.9."""
     learning_rate: Positive = 1e-3
-    """The rate at the top of the schedule."""
+    """The peak learning rate."""
     weight_decay: Weight = 1e-4
     """Biases and normalisation layers are exempt."""
     schedule: Literal["cosine", "constant"] = "cosine"
@@ -32,11 +32,11 @@ class TrainingSettings(Settings):
     warmup: Share = 0.05
     """The share of the budget over which the rate rises."""
     clip_norm: Positive = 5.0
-    """Longer gradients are scaled down to this length."""
+    """The gradient's norm is clipped to this."""
     probes: Count = 8
     """How many times the model is scored, besides once before training."""
     checkpoint_seconds: Weight = 60
-    """The most work that an interruption can lose."""
+    """Seconds between checkpoints."""
     device: Device = "auto"
     """auto, cpu, mps, cuda or cuda:N."""
     precision: Precision = "auto"

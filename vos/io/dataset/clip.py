@@ -65,7 +65,7 @@ class Clip:
         return place_labels(self.find_labels(), self.frame_names, video_name(self.source), self.on_fault)
 
     def require_motion(self) -> None:
-        """Refuse the few frames that `vos frames` saved, which would pass for a very jerky video."""
+        """Refuse a folder from `vos frames --every N`, whose frames are not consecutive."""
         if (every := recipe_of(self.source).get("every", 1)) > 1:
             problem = f"holds only one in {every} of its video's frames, and this needs them all"
             raise VosError(problem, f"Copy the video into {self.source.parent}.", path=self.source)

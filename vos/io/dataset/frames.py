@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.io.dataset.owners import Owners
+from vos.io.dataset.video_match import VideoMatcher
 from vos.io.digest import digest_files
 from vos.io.images import list_entries, list_files, read_image
 from vos.io.labels import ImageLabels, coco, read_labels, yolo
@@ -31,7 +31,7 @@ def labels_for(
 
     `shared` says that the file or folder is for several videos, so that labels must carry this one's name.
     """
-    found = _own(video, Path(path).expanduser().absolute(), classes, shared)
+    found = _read_own_labels(video, Path(path).expanduser().absolute(), classes, shared)
     for labels, match in match_pictures(found, video, anywhere=True).items():
         if match is None:
             problem = f"'{labels.name}' was drawn on a picture that is no frame of '{video.name}'"
@@ -49,28 +49,28 @@ def labels_for(
     }
 
 
-def _own(video: "Video", path: Path, classes: Collection[str] | None, shared: bool) -> list[ImageLabels]:
+def _read_own_labels(video: "Video", path: Path, classes: Collection[str] | None, shared: bool) -> list[ImageLabels]:
     name, entries = original(video.name), list_entries(path) if path.is_dir() else []
     named = [
         entry for entry in entries if without_mask_word(original(video_name(entry))) == name and _may_be_labels(entry)
     ]
-    if len(named) == 1:  # Other videos' labels need not be read, and their faults stop nothing.
+    if len(named) == 1:  # Read only this video's, so that an error in another's does not stop it.
         path, shared = named[0], False
     found = read_labels(path, classes=classes)
     own = video.path.absolute()
-    owners = Owners([own, *(file for file in list_files(own.parent, VIDEO_SUFFIXES) if file != own)], path)
-    if mine := [labels for labels in found if own in owners.named(labels)]:
+    matcher = VideoMatcher([own, *(file for file in list_files(own.parent, VIDEO_SUFFIXES) if file != own)], path)
+    if mine := [labels for labels in found if own in matcher.named(labels)]:
         return mine
     videos = {labels.folders for labels in found if labels.frame is not None}
-    rival = next(filter(None, (owners.rival(labels, own) for labels in found)), None) if path.is_dir() else None
+    conflict = next(filter(None, (matcher.conflict(labels, own) for labels in found)), None) if path.is_dir() else None
     for folder in {(labels.image or labels.source).parent for labels in found}:
-        if taken_from := _taken_from(folder):  # `vos frames` has noted which video it was, however it is named now.
-            rival = folder.name if taken_from != digest_files(video.files) else None
-    if shared or rival or len(videos) > 1:
-        problem = (
-            f"holds labels of another video, '{rival}'" if rival else f"holds no labels named after '{video.name}'"
-        )
-        raise VosError(problem, f"Put this video's in a file or folder named '{video.name}'.", path=path)
+        if digest := _source_video_digest(folder):  # `vos frames` recorded the video, even if it has been renamed.
+            conflict = folder.name if digest != digest_files(video.files) else None
+    remedy = f"Put this video's in a file or folder named '{video.name}', and give that."
+    if conflict:
+        raise VosError(f"holds labels of another video, '{conflict}'", remedy, path=path)
+    if shared or len(videos) > 1:
+        raise VosError(f"holds no labels named after '{video.name}'", remedy, path=path)
     return found
 
 
@@ -80,16 +80,16 @@ def _may_be_labels(entry: Path) -> bool:
     return entry.suffix.lower() not in VIDEO_SUFFIXES and not fold(entry.name).endswith(".det.txt")
 
 
-def _taken_from(folder: Path) -> str | None:
+def _source_video_digest(folder: Path) -> str | None:
     return recipe.get("video") if (recipe := recipe_of(folder)).get("command") == "frames" else None
 
 
 def match_pictures(found: Sequence[ImageLabels], video: "Video", *, anywhere: bool) -> dict[ImageLabels, Match | None]:
-    """The frame that each one's picture shows. Left out are those that state it, or whose picture is known to be it."""
+    """Find the frame that each labelled picture shows. Labels whose frame is already known are left out."""
     folders = {labels.image.parent for labels in found if labels.image and labels.frame is None}
     folders = {folder for folder in folders if video.path.is_file() or not folder.samefile(video.files[0].parent)}
-    digest = digest_files(video.files) if any(map(_taken_from, folders)) else ""
-    foreign = {folder for folder in folders if _taken_from(folder) != digest}
+    digest = digest_files(video.files) if any(map(_source_video_digest, folders)) else ""
+    foreign = {folder for folder in folders if _source_video_digest(folder) != digest}
     pictures = {one: one.image for one in found if one.image and one.frame is None and one.image.parent in foreign}
     if not pictures:
         return {}
@@ -120,7 +120,7 @@ def place_labels(
 
 
 def _by_name(found: Sequence[ImageLabels], frame_names: Sequence[str], video: str) -> list[int | None]:
-    """Each one's frame of the same name, or else of the same number."""
+    """For each of the labels, the position of the frame with its name, or else with its number."""
     exact = {name: position for position, name in enumerate(frame_names)}
     if all(labels.name in exact or labels.frame is not None for labels in found):
         return [exact.get(labels.name) for labels in found]
@@ -136,7 +136,7 @@ def _by_name(found: Sequence[ImageLabels], frame_names: Sequence[str], video: st
 def _count_from_one(
     found: Sequence[ImageLabels], numbers: list[int | None], frames: Collection[int | None], video: str
 ) -> bool:
-    """Ultralytics does, in `row7_1.txt`. COCO's image ids may, and must show it where frames are numbered from 0."""
+    """Whether the labels number frames from 1, as Ultralytics' `row7_1.txt` does and COCO's image ids may."""
     if 0 in numbers or None in numbers:
         return False
     if all(labels.format == coco.RESULTS_NAME for labels in found):

@@ -11,7 +11,7 @@ from vos.io.labels.names import fold, listed
 from vos.io.labels.read import OnFault
 from vos.io.labels.text import read_text
 from vos.io.labels.tree import TEXT_SUFFIXES, Tree
-from vos.io.labels.yolo_settings import read_yaml
+from vos.io.labels.yolo_config import read_yaml
 
 USUAL = ("train", "val", "test")
 _SPLIT = re.compile(r"(?:autosplit_)?(train|val|test)(?:ing|id|idation)?(?:\d{4})?(?:[-_](?:images|labels|masks))?")
@@ -39,7 +39,7 @@ class Splits:
         for file in lists:
             self.lists.setdefault(split_named(file.stem), []).append(file)
         stated = [
-            pair for folder in dict.fromkeys(file.parent for file in tree.yamls) for pair in _stated(folder, root)
+            pair for folder in dict.fromkeys(file.parent for file in tree.yamls) for pair in _yaml_splits(folder, root)
         ]
         self.lists |= {split: [place for name, place in stated if name == split] for split, _ in stated}
         self._all = {name for file in self._files for name in self.of_file(file)} | {*self.lists}
@@ -66,8 +66,8 @@ class Splits:
     def choose(self, split: str, found: list[ImageLabels], on_fault: OnFault) -> list[ImageLabels]:
         if split not in self.lists:
             return [labels for labels in found if split in self._of_labels(labels)]
-        known = {name for file in self._files for name in _listed_as(file)}
-        names = {labels: _labels_listed_as(labels) for labels in found}
+        known = {name for file in self._files for name in _list_keys(file)}
+        names = {labels: _label_list_keys(labels) for labels in found}
         files = (place for place in self.lists[split] if place.is_file())
         chosen = {name for file in files for name in choose_listed(file, known.union(*names.values()), on_fault)}
         return [
@@ -75,13 +75,13 @@ class Splits:
         ]
 
     def _of_labels(self, labels: ImageLabels) -> set[str]:
-        """A label file's own split outranks its picture's folder. A picture that has no file goes by its folder."""
+        """The label file's splits if it has a usual one, and otherwise also those of the picture's folder."""
         own = set() if getattr(labels, "implied", False) else self.of_file(labels.source)
         return own if labels.image is None or own & {*self.names} else own | self.of_file(labels.image)
 
 
-def _stated(folder: Path, root: Path) -> Iterator[tuple[str, Path]]:
-    """The folders and lists in a YOLO YAML file. Its paths are often another computer's, so their ends are tried."""
+def _yaml_splits(folder: Path, root: Path) -> Iterator[tuple[str, Path]]:
+    """The split folders and lists of a YOLO YAML file. Paths may be another computer's, so their tails are tried."""
     fields = {split_named(key): value for key, value in read_yaml(folder).items()}
     for split in USUAL:
         for entry in value if isinstance(value := fields.get(split) or [], list) else [value]:
@@ -93,13 +93,13 @@ def _stated(folder: Path, root: Path) -> Iterator[tuple[str, Path]]:
                 yield split, place
 
 
-def _labels_listed_as(labels: ImageLabels) -> set[str]:
+def _label_list_keys(labels: ImageLabels) -> set[str]:
     picture = labels.image or labels.source.with_name(f"{labels.name}.jpg")
-    return {*_listed_as(picture), *map(fold, (labels.source.stem, *labels.folders[-1:]))}
+    return {*_list_keys(picture), *map(fold, (labels.source.stem, *labels.folders[-1:]))}
 
 
-def _listed_as(file: Path) -> list[str]:
-    """`day1/images/a`, `images/a`, `a`, and its folder."""
+def _list_keys(file: Path) -> list[str]:
+    """The ways that a split list may name a file: `day1/images/a`, `images/a`, `a`, or its folder."""
     parts = fold(file.with_suffix("").as_posix()).split("/")[-6:]
     return ["/".join(parts[at:]) for at in range(len(parts))] + parts[-2:-1]
 
@@ -130,4 +130,4 @@ def choose_listed(path: Path, names: Iterable[str], on_fault: OnFault) -> list[s
 def _spellings(entry: str) -> list[str]:
     """An entry may be a bare name, or the path of a picture or a video, of which the longest known end counts."""
     is_file = re.fullmatch(r"\.[a-z]\w{1,3}", PurePosixPath(entry).suffix.lower())
-    return [entry, fold(entry), *(_listed_as(Path(entry))[: entry.count("/") + 1][:6] if is_file else [])]
+    return [entry, fold(entry), *(_list_keys(Path(entry))[: entry.count("/") + 1][:6] if is_file else [])]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vos.core.errors import VosError
-from vos.core.types import Frame, PathArg
+from vos.core.types import Frame, PathArg, Size
 from vos.io.dataset.clip import Clip
 from vos.io.dataset.layouts import Dataset, list_splits
 from vos.io.images import image_size, read_image
-from vos.io.labels.base import ImageLabels, Size
+from vos.io.labels.base import ImageLabels
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,26 +1,19 @@
-"""What every label format is read into."""
+"""`ImageLabels`: the interface that every label format is read into."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.core.types import Boxes, Mask
+from vos.core.types import Boxes, Mask, Points, Size
 from vos.io.labels.names import original
+from vos.io.labels.shapes import Shape
 from vos.io.masks.ids import Decoded
-from vos.io.turn import Turn
+from vos.io.orientation import Orientation
 from vos.vision.regions import measure_regions
-
-if TYPE_CHECKING:
-    from vos.io.labels.shapes import Shape
-
-Size = tuple[int, int]
-"""(H, W)."""
-Points = NDArray[np.float32]
-"""(N, 2) x, y in pixels."""
 
 
 class ObjectBoxes(NamedTuple):
@@ -50,14 +43,14 @@ class ImageLabels(ABC):
     """The folders in which the label file says that the picture lies."""
     frame: int | None = None
     """The position in a video, where the format states it."""
-    shapes: tuple["Shape", ...] = ()
-    """None in a mask file."""
+    shapes: tuple[Shape, ...] = ()
+    """Empty for a mask file."""
     classes: tuple[str, ...] = ()
     """The names that the file declares, used or not."""
-    deliberate: bool = False
-    """Whether a person made this entry, so that if it is empty, the picture shows no fruit."""
-    turn: Turn = field(default_factory=Turn)
-    """What brings them onto the upright picture, if their tool ignored its EXIF orientation."""
+    reviewed: bool = False
+    """Whether a person is known to have looked at the picture, so that an empty entry means no fruit."""
+    orientation: Orientation = field(default_factory=Orientation)
+    """Maps the labels onto the upright picture, if their tool ignored its EXIF orientation."""
 
     @abstractmethod
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
@@ -90,11 +83,11 @@ class ImageLabels(ABC):
     @property
     def is_blank(self) -> bool:
         """Whether it is empty, and its tool would have written it even if nobody had looked."""
-        return not (self.shapes or self.deliberate)
+        return not (self.shapes or self.reviewed)
 
     @property
-    def batch(self) -> tuple[str, Path]:
-        """What one export shares: the format, and the file or, where each picture has its own, their folder."""
+    def export(self) -> tuple[str, Path]:
+        """Identifies the export: the format and the label file, or its folder if each picture has its own file."""
         has_own_file = (
             self.path or self.format in ("YOLO", "Pascal VOC") or original(self.source.stem) == original(self.name)
         )

@@ -51,9 +51,9 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
                     shape("bitmap", coordinates([]), decode=partial(decode_columns, outline["counts"], size))
                 )
             else:
-                shapes[key] += _drawn(annotation, shape)
+                shapes[key] += _vector_shapes(annotation, shape)
     picture = partial(drawn_on, source=source, format=NAME, classes=tuple(classes.values()), tool=_tool(document))
-    picture = partial(picture, deliberate="videos" in document)  # A tracking set labels every frame that it lists.
+    picture = partial(picture, reviewed="videos" in document)  # A tracking set labels every frame that it lists.
     return [picture(image["file_name"] or "", shapes=shapes[key], size=sizes[key]) for key, image in images.items()]
 
 
@@ -63,7 +63,7 @@ def _tool(document: Any) -> Tool | None:
     return "COCO Annotator" if all({"dataset_id", "path"} <= image.keys() for image in document["images"]) else None
 
 
-def _drawn(annotation: dict[str, Any], shape: partial[Shape]) -> list[Shape]:
+def _vector_shapes(annotation: dict[str, Any], shape: partial[Shape]) -> list[Shape]:
     outline = annotation.get("segmentation") or []
     rings = [outline] if outline and not isinstance(outline[0], list) else outline
     if polygons := [shape("polygon", xy) for xy in map(coordinates, rings) if len(xy) > 2]:

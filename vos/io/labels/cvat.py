@@ -14,7 +14,7 @@ from vos.io.images import IMAGE_SUFFIXES, list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
 from vos.io.labels.names import subfolder
 from vos.io.labels.patch import Patch, decode_runs
-from vos.io.labels.shapes import Shape, coordinates, ellipse, id_in, rectangle, skip_shape, whole
+from vos.io.labels.shapes import Shape, coordinates, ellipse, id_in, parse_int, rectangle, skip_shape
 from vos.io.labels.text import MAX_COORDINATE, parsing
 
 NAME = "CVAT XML"
@@ -24,7 +24,7 @@ class _Task(NamedTuple):
     meta: Element
     frames: range
     offset: int
-    """A project numbers the frames of each subset on through its tasks."""
+    """The number of its first frame in a project, which numbers each subset's frames across tasks."""
 
     def text(self, path: str) -> str:
         return self.meta.findtext(f".//{path}", "").strip()
@@ -46,15 +46,15 @@ def read(root: Element, source: Path) -> list[DrawnLabels]:
             with parsing(source, NAME, repr(image.get("name"))):
                 shapes = [shape for element in image for shape in _shapes(element, element, source)]
                 size, tagged = stated_size(image.get("height"), image.get("width")), image.find("tag") is not None
-                frame = whole(image.attrib["id"]) - task.offset if task.text("mode") == "interpolation" else None
-                found.append(picture(image.attrib["name"], shapes=shapes, size=size, frame=frame, deliberate=tagged))
+                frame = parse_int(image.attrib["id"]) - task.offset if task.text("mode") == "interpolation" else None
+                found.append(picture(image.attrib["name"], shapes=shapes, size=size, frame=frame, reviewed=tagged))
         frames = _tracks([element for element in own if element.tag == "track"], task, source)
         if frames and task.text("mode").lower() == "annotation":
             pictures = _task_pictures(task, source)
-            found += [picture(pictures[at], shapes=shapes, deliberate=True) for at, shapes in frames.items()]
+            found += [picture(pictures[at], shapes=shapes, reviewed=True) for at, shapes in frames.items()]
         else:
             size = stated_size(task.text("original_size/height"), task.text("original_size/width"))
-            found += [picture(f"{at:05d}", shapes=frames[at], size=size, frame=at, deliberate=True) for at in frames]
+            found += [picture(f"{at:05d}", shapes=frames[at], size=size, frame=at, reviewed=True) for at in frames]
     return found
 
 
@@ -65,21 +65,21 @@ def _tasks(root: Element) -> Iterator[tuple[str, _Task]]:
     offsets: Counter[str] = Counter()
     for meta in metas:
         text = _Task(meta, range(0), 0).text
-        start, step = whole(text("start_frame") or 0), whole(text("frame_filter").removeprefix("step=") or 1)
-        frames = range(start, start + step * whole(text("size") or 0), step)[:MAX_COORDINATE]
+        start, step = parse_int(text("start_frame") or 0), parse_int(text("frame_filter").removeprefix("step=") or 1)
+        frames = range(start, start + step * parse_int(text("size") or 0), step)[:MAX_COORDINATE]
         yield text("id"), _Task(meta, frames, offsets[text("subset")])
         offsets[text("subset")] += frames.stop
 
 
 def _tracks(tracks: list[Element], task: _Task, source: Path) -> dict[int, list[Shape]]:
-    """The shapes by frame. A frame has none once a track has ended and while no other shows."""
+    """The shapes by frame. Frames after a track's end, with no other track visible, are listed as empty."""
     shown: dict[int, dict[int, list[Shape]]] = defaultdict(dict)
     for track in tracks:
         with parsing(source, NAME, f"track {track.get('id')}"):
             for element in track.iterfind("*[@frame]"):
                 is_outside = element.get("outside", "0").lower() in ("1", "true")
                 if shapes := [] if is_outside else _shapes(element, track, source):
-                    shown[whole(track.attrib["id"])][whole(element.attrib["frame"]) - task.offset] = shapes
+                    shown[parse_int(track.attrib["id"])][parse_int(element.attrib["frame"]) - task.offset] = shapes
     firsts = {number: frames[min(frames)][0] for number, frames in shown.items()}
     stated = {number: shape.id for number, shape in firsts.items() if any(each.id for each in firsts.values())}
     groups = Counter(group for group, _ in {(firsts[number].group, at) for number in shown for at in shown[number]})
@@ -123,8 +123,8 @@ def _shapes(element: Element, owner: Element, source: Path) -> list[Shape]:
     at = owner.attrib | element.attrib
     attributes = {child.get("name", "").lower(): (child.text or "").strip() for child in element.iterfind("attribute")}
     group, layer, is_copy = (
-        whole(at.get("group_id") or 0) or None,
-        whole(at.get("z_order") or 0),
+        parse_int(at.get("group_id") or 0) or None,
+        parse_int(at.get("z_order") or 0),
         at.get("keyframe") == "0",
     )
     shape = partial(
@@ -137,7 +137,7 @@ def _shapes(element: Element, owner: Element, source: Path) -> list[Shape]:
         case "ellipse":
             return [shape("polygon", ellipse([at["cx"], at["cy"]], [at["rx"], at["ry"]], degrees))]
         case "mask":
-            box = [whole(at[name]) for name in ("top", "left", "height", "width")]
+            box = [parse_int(at[name]) for name in ("top", "left", "height", "width")]
             return [shape("bitmap", coordinates([]), decode=partial(_decode, at["rle"], *box))]
         case "polygon" | "polyline" | "points":
             xy = coordinates(at["points"].replace(";", " ").replace(",", " ").split())

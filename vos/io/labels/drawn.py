@@ -12,17 +12,17 @@ from urllib.parse import unquote
 import numpy as np
 
 from vos.core.errors import VosError
-from vos.core.types import Mask
+from vos.core.types import Mask, Points, Size
 from vos.io.images import IMAGE_SUFFIXES, image_size
-from vos.io.labels.base import ImageLabels, ObjectBoxes, Points, Size, inner_point
+from vos.io.labels.base import ImageLabels, ObjectBoxes, inner_point
 from vos.io.labels.names import fold
 from vos.io.labels.patch import Patch
-from vos.io.labels.shapes import Shape, whole
+from vos.io.labels.shapes import Shape, parse_int
 from vos.io.labels.text import MAX_OBJECTS, parsing
 from vos.io.masks.ids import Decoded
 
 Tool = Literal["COCO Annotator", "Label Studio"]
-"""Those that leave their mark in a file, and have their own way with EXIF orientation."""
+"""The tools that can be recognised in a file and treat EXIF orientation unusually."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,11 +59,9 @@ class DrawnLabels(ImageLabels):
         objects: dict[int, list[Shape]] = {}
         for shapes in parts.values():
             wanted = shapes[0].id or shapes[0].group
-            objects[
-                wanted
-                if isinstance(wanted, int) and 0 < wanted <= MAX_OBJECTS and wanted not in objects
-                else next(free)
-            ] = shapes
+            if not isinstance(wanted, int) or not 0 < wanted <= MAX_OBJECTS or wanted in objects:
+                wanted = next(free)
+            objects[wanted] = shapes
         return dict(sorted(objects.items()))
 
     @property
@@ -83,7 +81,7 @@ class DrawnLabels(ImageLabels):
                 problem = f"gives fractions of '{self.name}', which was not found"
                 raise VosError(problem, "Put the picture beside its labels, or in `images`.", path=self.source)
             return xy * np.array(size[::-1], np.float32)
-        return xy if self.size is None else self.turn.points(xy, self.size, pixels=True)
+        return xy if self.size is None else self.orientation.points(xy, self.size, pixels=True)
 
     def decode(self, size: Size) -> Decoded:
         ignored = [replace(shape, label="", id=1) for shape in _outlines(self.shapes) if fold(shape.label) == "ignore"]
@@ -94,26 +92,26 @@ class DrawnLabels(ImageLabels):
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
         canvas = self._canvas(size)
         mask: Mask = np.zeros(canvas, np.uint16 if max(self.objects, default=0) > 254 else np.uint8)
-        # Outlines often include what is hidden. With the small in front of the large, neither is lost.
-        nearness = np.full(max(self.objects, default=0) + 1, -np.inf)
+        # Smaller objects are drawn in front: outlines often include hidden parts, and would cover them.
+        z_order = np.full(max(self.objects, default=0) + 1, -np.inf)
         for object_id, shapes in self.objects.items():
             patches = self.patches(shapes, canvas)
-            nearness[object_id] = shapes[0].layer - sum(patch.pixels.sum() for patch in patches) / (mask.size + 1)
+            z_order[object_id] = shapes[0].layer - sum(patch.pixels.sum() for patch in patches) / (mask.size + 1)
             for patch in patches:
                 under = mask[patch.window]
-                under[patch.pixels & (nearness[under] <= nearness[object_id])] = object_id
+                under[patch.pixels & (z_order[under] <= z_order[object_id])] = object_id
         for patch in self.patches([shape for shape in _outlines(self.shapes) if shape.is_background], canvas):
-            # A background outline cuts holes, but spares the objects that it was drawn round.
+            # A background outline cuts holes, but leaves the objects that lie wholly inside it.
             under = mask[patch.window]
-            covered = np.bincount(under[patch.pixels], minlength=len(nearness))
-            under[patch.pixels & (covered < np.bincount(mask.ravel(), minlength=len(nearness)))[under]] = 0
-        return self.turn.picture(mask)
+            covered = np.bincount(under[patch.pixels], minlength=len(z_order))
+            under[patch.pixels & (covered < np.bincount(mask.ravel(), minlength=len(z_order)))[under]] = 0
+        return self.orientation.picture(mask)
 
     def points(self, size: Size) -> Points:
         canvas = self._canvas(size)
         found = (self._point(shapes, canvas) for shapes in self.objects.values())
         xy = np.array([point for point in found if point is not None], np.float32).reshape(-1, 2)
-        return self.turn.points(xy, canvas, pixels=True)
+        return self.orientation.points(xy, canvas, pixels=True)
 
     def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
         canvas, boxes = self._canvas(size), {}
@@ -123,7 +121,7 @@ class DrawnLabels(ImageLabels):
                 y, x = (np.flatnonzero(patch.pixels.any(axis))[[0, -1]] + [0, 1] for axis in (1, 0))
                 corners.append(np.c_[x + patch.left, y + patch.top])
             if corners:
-                xy = self.turn.points(np.concatenate(corners), canvas, pixels=False)
+                xy = self.orientation.points(np.concatenate(corners), canvas, pixels=False)
                 boxes[object_id] = [*xy.min(0), *xy.max(0)]
         firsts = [self.objects[object_id][0] for object_id in boxes]
         classes, scores = [shape.label for shape in firsts], np.array([shape.score for shape in firsts], np.float64)
@@ -167,7 +165,7 @@ class DrawnLabels(ImageLabels):
 
     def _canvas(self, size: Size) -> Size:
         """The size to draw at, for a picture whose upright size this is."""
-        canvas = self.turn.size(size)
+        canvas = self.orientation.size(size)
         if self.size is not None and self.size != canvas and not self.relative:
             problem = f"'{self.name}' was labelled at {self.size[1]}×{self.size[0]}, but is {size[1]}×{size[0]}"
             raise VosError(problem, "Use the pictures that were labelled, at their own size.", path=self.source)
@@ -179,7 +177,7 @@ def _outlines(shapes: Iterable[Shape]) -> list[Shape]:
 
 
 def drawn_on(reference: str | None, source: Path, format: str, shapes: Iterable[Shape], **more: Any) -> DrawnLabels:
-    """Labels for the picture at a path or address from any system; without one, for the label file's namesake."""
+    """Make the labels of the picture at `reference`, a path or URL. None means the one named as the label file is."""
     if reference is None:
         reference = source.stem
     elif "?d=" in reference:  # Label Studio's local storage
@@ -195,5 +193,5 @@ def drawn_on(reference: str | None, source: Path, format: str, shapes: Iterable[
 
 
 def stated_size(height: Any, width: Any) -> Size | None:
-    size = whole(height or 0), whole(width or 0)
+    size = parse_int(height or 0), parse_int(width or 0)
     return size if min(size) > 0 else None

@@ -8,7 +8,7 @@ from vos.io.labels import coco, cvat, labelme, mot, points_csv, points_json, sup
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.table import find_table
 from vos.io.labels.text import parse_json, parse_xml, parsing, read_text
-from vos.io.labels.yolo_settings import settings_for
+from vos.io.labels.yolo_config import find_config
 
 FORMATS = "PNG masks, COCO, YOLO, MOT, LabelMe, VIA, CVAT, Pascal VOC, Supervisely, or x,y points in CSV or JSON"
 
@@ -17,7 +17,7 @@ class TextReader:
     """Reads a folder's YOLO settings once, however many label files it holds."""
 
     def __init__(self) -> None:
-        self._yolo_settings = cache(settings_for)
+        self._yolo_config = cache(find_config)
 
     def read(self, path: Path) -> Sequence[DrawnLabels] | None:
         """The labels in a text file, or None if it is something else."""
@@ -48,7 +48,7 @@ class TextReader:
                         return tabular.read_table(table, path)
         with parsing(path, yolo.NAME):
             if suffix not in (".csv", ".tsv") and yolo.recognise(text):
-                return yolo.read(text, path, self._yolo_settings(path.parent))
+                return yolo.read(text, path, self._yolo_config(path.parent))
         with parsing(path, points_csv.NAME):
             table = points_csv.bare_table(text)
             return points_csv.read_table(table, path) if table else None

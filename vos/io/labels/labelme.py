@@ -28,7 +28,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
         with parsing(source, NAME, f"shape {number}"):
             shapes += _shapes(entry, source)
     size = stated_size(document.get("imageheight"), document.get("imagewidth"))
-    more = {"size": size, "embedded": bool(document.get("imagedata")), "deliberate": not document["shapes"]}
+    more = {"size": size, "embedded": bool(document.get("imagedata")), "reviewed": not document["shapes"]}
     return [drawn_on(document.get("imagepath") or None, source, NAME, shapes, **more)]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vos.io.labels.drawn import DrawnLabels, drawn_on
 from vos.io.labels.patch import decode_columns
-from vos.io.labels.shapes import Shape, coordinates, whole
+from vos.io.labels.shapes import Shape, coordinates, parse_int
 from vos.io.labels.text import number_lines, parsing, read_text
 
 NAME, MASKS_NAME = "MOT", "MOTS"
@@ -52,9 +52,9 @@ def _boxes(text: str, source: Path, classes: dict[int, str]) -> Iterator[tuple[i
     rows = []
     for line, cells in number_lines(text):
         with parsing(source, NAME, f"line {line}"):
-            if len(cells) < 6 or whole(cells[0]) < 0 or min(float(cells[4]), float(cells[5])) < 0:
+            if len(cells) < 6 or parse_int(cells[0]) < 0 or min(float(cells[4]), float(cells[5])) < 0:
                 raise ValueError("a line is frame, id, left, top, width, height")
-            rows.append([whole(cells[0]), whole(cells[1]), *map(float, [*cells, "-1", "-1"][2:8])])
+            rows.append([parse_int(cells[0]), parse_int(cells[1]), *map(float, [*cells, "-1", "-1"][2:8])])
     table = np.array(rows, np.float64)
     tracked = table[table[:, 1] >= 0, :2]
     pairs, uses = np.unique(tracked, axis=0, return_counts=True)

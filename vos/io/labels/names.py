@@ -1,6 +1,5 @@
 """What file names say: which picture they were before a tool renamed it, which frame it is, and where it came from."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -9,14 +8,14 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from vos.io.images import IMAGE_SUFFIXES, subfolders
-from vos.io.paths import VIDEO_SUFFIXES
+from vos.io.paths import VIDEO_SUFFIXES, absolute
 
 PICTURE_FOLDERS = ("images", "jpegimages", "frames", "photos", "pictures", "imgs", "img", "img1")
 
 _SUFFIX = "|".join(suffix[1:] for suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES)
 # Label Studio's upload and cache prefixes (but not a date), Roboflow's hash, and a suffix left before the real one.
 _ADDED = re.compile(rf"^(?!(19|20)\d{{6}})[\da-f]{{8}}(-|__)|_({_SUFFIX})\.rf\.\w+$|\.({_SUFFIX}|gt|det)$", re.I)
-# `mask_2` is more likely a second try than the mask of frame 2.
+# `mask_2` is left whole: it is more likely a second version than the mask of frame 2.
 _MASK_WORD = re.compile(r"[-_.](masks?|labels?|gt|seg|instances?)$|^mask[-_](?!\d{1,2}$)", re.IGNORECASE)
 _CROP_SUFFIX = re.compile(
     r"([-_](crop|tile|patch)[-_]?\d+([-_]\d+)*|[-_][ixr]\d+[-_]?[jyc]\d+|(?<=\d)[-_]\d{1,3})$", re.IGNORECASE
@@ -26,16 +25,16 @@ _VIDEO_FRAME = re.compile(rf"(?![A-Z]+_?\d+$)(?i:(.*?)[-_]?(frame[-_]?\d+|(?<!\d
 
 
 def fold(name: str) -> str:
-    """A name as it is compared: macOS stores accents apart from their letters, and Windows ignores case."""
+    """Normalise Unicode and letter case for comparison: macOS decomposes accents, and Windows ignores case."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def spellings(name: str) -> list[str]:
-    """A name, and then what it was before each change by a tool. All are folded, with underscores for spaces."""
-    return [fold(each).replace(" ", "_") for each in _undone(name)]
+    """The name, then each form with one more tool's prefix or suffix removed. Folded, with underscores for spaces."""
+    return [fold(each).replace(" ", "_") for each in _earlier_names(name)]
 
 
-def _undone(name: str) -> list[str]:
+def _earlier_names(name: str) -> list[str]:
     names = [name, unquote(name)] if "%" in name else [name]
     while (shorter := _ADDED.sub("", names[-1], count=1)) not in ("", names[-1]):
         names.append(shorter)
@@ -50,7 +49,7 @@ def original(name: str) -> str:
 
 def video_name(path: Path) -> str:
     """The sequence's name: a file's stem, or a folder's name. MOTChallenge's `NAME/img1` is NAME."""
-    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its name)
+    path = absolute(path)
     return path.stem if not path.is_dir() else path.parent.name if path.name == "img1" else path.name
 
 
@@ -74,12 +73,12 @@ def frame_number(name: str, video: str) -> int | None:
 
 def is_frame_name(name: str) -> bool:
     """Whether a picture is named as a frame of some video is: `00005`, `frame_5`, `row7_00005`."""
-    return _VIDEO_FRAME.fullmatch(_undone(name)[-1]) is not None
+    return _VIDEO_FRAME.fullmatch(_earlier_names(name)[-1]) is not None
 
 
 def source_of(name: str, folder: str) -> str:
     """The photo or video that a picture came from, as far as its name shows it."""
-    name = _undone(name)[-1]
+    name = _earlier_names(name)[-1]
     frame = _VIDEO_FRAME.fullmatch(name)
     return frame[1] or folder if frame else _CROP_SUFFIX.sub("", name) or name
 

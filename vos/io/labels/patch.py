@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from vos.core.types import Size
 from vos.io.images import MAX_PIXELS
-from vos.io.labels.base import Size
 
 
 class Patch(NamedTuple):

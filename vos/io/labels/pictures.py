@@ -14,7 +14,7 @@ from vos.io.labels.tree import Tree, sort_images
 
 
 class _Index:
-    """Pictures by name. A tool may have renamed the picture or the labels, but two renamed copies are not one."""
+    """Pictures by name. A tool's prefix or suffix is undone on one side only, so augmented copies stay distinct."""
 
     def __init__(self, files: list[Path]) -> None:
         self.files = files

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vos.core.types import Mask
-from vos.io.labels.base import ImageLabels, ObjectBoxes, Points, Size, inner_point
+from vos.core.types import Mask, Points, Size
+from vos.io.labels.base import ImageLabels, ObjectBoxes, inner_point
 from vos.io.labels.names import fold
 from vos.io.labels.text import read_text
 from vos.io.masks import check_size, decode_mask
@@ -22,7 +22,7 @@ CLASS_TABLES = ("_classes.csv", "class_names.txt", "labelmap.txt")
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MaskLabels(ImageLabels):
     format: str = "PNG masks"
-    deliberate: bool = True
+    reviewed: bool = True
     merged: bool = False
     """Whether all that is labelled is one object, as in DAVIS 2016."""
     table: Mapping[int, str] = field(default_factory=dict)
@@ -42,11 +42,14 @@ class MaskLabels(ImageLabels):
 
     @property
     def is_blank(self) -> bool:
-        return not (self.deliberate or self.decode().ids.any())
+        return not (self.reviewed or self.decode().ids.any())
 
     def decode(self, size: Size | None = None) -> Decoded:
         decoded = decode_mask(self.source)
-        ids, void = self.turn.picture(decoded.ids), None if decoded.void is None else self.turn.picture(decoded.void)
+        ids, void = (
+            self.orientation.picture(decoded.ids),
+            None if decoded.void is None else self.orientation.picture(decoded.void),
+        )
         check_size(ids, size or (len(ids), ids.shape[1]), self.source)
         if self.only is not None:
             ids = ids * np.isin(ids, [value for value, name in self._names(decoded).items() if fold(name) in self.only])
@@ -84,7 +87,7 @@ def masks_of(folder: Path) -> MaskLabels:
     tables = (home / name for home in (folder, folder.parent) for name in CLASS_TABLES)
     file = next(filter(Path.is_file, tables), None)
     is_listing = file is not None and file.name == "labelmap.txt"  # CVAT writes a mask for every picture.
-    shared = MaskLabels(name="", source=folder, deliberate=not is_listing)
+    shared = MaskLabels(name="", source=folder, reviewed=not is_listing)
     if file is None or re.search("object|instance", fold(folder.name)):
         return shared
     rows = [

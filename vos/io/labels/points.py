@@ -64,7 +64,7 @@ def read_points(records: Iterable[tuple[str, dict[str, Any]]], source: Path, for
     every = [shape.xy for shapes in pictures.values() for shape in shapes]
     relative = all(0 <= xy.min() <= xy.max() <= 1 for xy in every) and any((xy % 1).any() for xy in every)
     return [
-        drawn_on(name, source, format, shapes, relative=relative, deliberate=True)
+        drawn_on(name, source, format, shapes, relative=relative, reviewed=True)
         for name, shapes in (pictures or {None: []}).items()
     ]
 

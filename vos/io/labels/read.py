@@ -1,7 +1,6 @@
 """Reads a label file or a folder of them, finds their pictures, and keeps only what a person labelled."""
 
 import logging
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -24,7 +23,7 @@ from vos.io.labels.png import MaskLabels, masks_of
 from vos.io.labels.shapes import Shape
 from vos.io.labels.text import parsing
 from vos.io.labels.tree import Tree, scan
-from vos.io.paths import VIDEO_SUFFIXES, require_input
+from vos.io.paths import VIDEO_SUFFIXES, absolute, require_input
 
 OnFault = Callable[[VosError], None]
 _NUMBERED = re.compile(r"(.*\D)[-_](\d{1,4})")
@@ -38,8 +37,11 @@ def stop(fault: VosError) -> None:
 def read_labels(
     path: PathArg, *, classes: Collection[str] | None = None, on_fault: OnFault = stop
 ) -> list[ImageLabels]:
-    """One entry for each labelled picture, in any format. `classes` keeps only the objects of those names."""
-    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its name)
+    """Read a label file or folder in any format, as one entry a labelled picture. `classes` keeps only those named.
+
+    masks = [labels.mask((1080, 1920)) for labels in read_labels("annotations.json")]  # (H, W) ids
+    """
+    path = absolute(Path(path).expanduser())
     require_input(path)
     if path.is_dir():
         found = read_tree(scan(path), classes, on_fault)
@@ -49,17 +51,17 @@ def read_labels(
         raise VosError("is a video, not labels", "Give its label file, or the folder that holds both.", path=path)
     else:
         finder = PictureFinder(Tree())
-        found = _finish([_located(labels, finder) for labels in TextReader().read(path) or ()], classes)
+        found = _normalise([_with_picture(labels, finder) for labels in TextReader().read(path) or ()], classes)
     if not found:
         raise VosError("holds no labels that can be read", f"Give {FORMATS}.", path=path)
     return found
 
 
 def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
-    """All the labels among files that may also be notes, class lists and split files."""
+    """Read all the labels in a scanned folder, skipping notes, class lists and split files."""
     finder, reader, shared = PictureFinder(tree), TextReader(), cache(masks_of)
     masks = (replace(shared(f.parent), name=without_mask_word(f.stem) or f.stem, source=f) for f in tree.masks)
-    found = [_located(labels, finder) for labels in masks]
+    found = [_with_picture(labels, finder) for labels in masks]
     masked = {labels.image for labels in found} - {None}
     unread: dict[Path, VosError] = {}
     for file in tree.texts:
@@ -75,13 +77,15 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
             unread[picture or file] = VosError("is in no label format that can be read", f"Give {FORMATS}.", path=file)
         if not (drawn and drawn[0].format == voc.NAME and picture in masked):  # VOC repeats its masks as boxes.
             found += [
-                _located(one, finder) for one in drawn or () if one.shapes or is_for_picture or one.name != file.stem
+                _with_picture(one, finder)
+                for one in drawn or ()
+                if one.shapes or is_for_picture or one.name != file.stem
             ]
     # Beside a picture that has labels in another file, an unknown one is only a caption or the camera's notes.
     labelled = {labels.image for labels in found}
     for picture in sorted(unread.keys() - labelled):
         on_fault(unread[picture])
-    # The few fruit that were clicked as examples yield to a picture's full labels.
+    # Drop a picture's points if it also has boxes or outlines: they are example clicks.
     full = {labels.image for labels in found if not labels.format.endswith("points")} - {None}
     found = [labels for labels in found if not (labels.format.endswith("points") and labels.image in full)]
     # YOLO has no file for a picture without fruit.
@@ -91,10 +95,10 @@ def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) ->
     for folder, one in folders.items():
         rest = (file for file in finder.index(folder).files if file not in labelled and not is_frame_name(file.stem))
         found += [replace(one, name=file.stem, image=file, shapes=(), implied=True) for file in rest]
-    return _finish(found, classes)
+    return _normalise(found, classes)
 
 
-def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
+def _with_picture(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
     # Tools that read VOC go by the file's own name, so the name inside it is often stale.
     image = finder.find(replace(labels, name=labels.source.stem)) if labels.format == voc.NAME else None
     if labels.frame is None or labels.name.startswith("frame"):
@@ -104,50 +108,54 @@ def _located(labels: ImageLabels, finder: PictureFinder) -> ImageLabels:
     return labels if image is None else replace(labels, image=image, name=image.stem)
 
 
-def _finish(found: Sequence[ImageLabels], classes: Collection[str] | None) -> list[ImageLabels]:
-    batches = defaultdict(list)
+def _normalise(found: Sequence[ImageLabels], classes: Collection[str] | None) -> list[ImageLabels]:
+    exports = defaultdict(list)
     for labels in orient(found):
-        batches[labels.batch].append(labels)
+        exports[labels.export].append(labels)
     wanted = frozenset(map(fold, [classes] if isinstance(classes, str) else classes or ()))
-    found = [labels for batch in batches.values() for labels in _with_ids(_by_people(batch), wanted)]
+    found = [labels for export in exports.values() for labels in _ids_from_names(_drop_unreviewed(export), wanted)]
     # 0 is background, so where users count from 0, every id moves up by one.
     if any(shape.id == 0 for labels in found for shape in labels.shapes):
-        found = [_changed(one, lambda s: s if s.id is None else replace(s, id=s.id + 1)) for one in found]
+        found = [_map_shapes(one, lambda s: s if s.id is None else replace(s, id=s.id + 1)) for one in found]
     return _of_classes(found, wanted) if wanted and found else list(found)
 
 
-def _by_people(batch: list[ImageLabels]) -> list[ImageLabels]:
-    """Exports also list the pictures that nobody opened, and the frames that the tool filled in by itself.
+def _drop_unreviewed(export: list[ImageLabels]) -> list[ImageLabels]:
+    """Drop the entries for pictures that nobody opened, and for frames that the tool only interpolated.
 
-    An empty entry means "no fruit" only if at least half have objects, and never for a frame in a file of many.
+    An empty entry is kept as "no fruit" if at least half have objects, but never for a frame in a file of many.
     """
-    blank = {labels for labels in batch if labels.is_blank}
-    is_shared = len(batch) > 1 and batch[0].batch[1] == batch[0].source
-    unseen = {one for one in blank if is_shared and (one.frame is not None or is_frame_name(one.name))}
-    if len(blank) < len(batch) < 2 * len(blank):
-        unseen = blank
-    if names := [one.name for one in batch if one in unseen and not (isinstance(one, DrawnLabels) and one.implied)]:
+    blank = {labels for labels in export if labels.is_blank}
+    is_shared = len(export) > 1 and export[0].export[1] == export[0].source
+    unreviewed = {one for one in blank if is_shared and (one.frame is not None or is_frame_name(one.name))}
+    if len(blank) < len(export) < 2 * len(blank):
+        unreviewed = blank
+    if names := [
+        one.name for one in export if one in unreviewed and not (isinstance(one, DrawnLabels) and one.implied)
+    ]:
         message = "%s: nothing is drawn on %s, so they count as not labelled, and not as showing no fruit."
-        logging.getLogger("vos").warning(message, printable(str(batch[0].batch[1])), listed(names, 3))
-    return [one for one in batch if one not in unseen and not (one.shapes and all(s.interpolated for s in one.shapes))]
+        logging.getLogger("vos").warning(message, printable(str(export[0].export[1])), listed(names, 3))
+    return [
+        one for one in export if one not in unreviewed and not (one.shapes and all(s.interpolated for s in one.shapes))
+    ]
 
 
-def _with_ids(batch: list[ImageLabels], classes: Collection[str]) -> list[ImageLabels]:
-    """Where every object is typed a name like `orange-2`, and pictures seldom repeat one, the number is its id."""
-    shapes = [shape for labels in batch for shape in labels.shapes if not shape.is_background]
-    needs_ids = len(shapes) > len(batch) or (shapes and is_frame_name(batch[0].name))
-    if not needs_ids or batch[0].format not in (labelme.NAME, via.NAME):
-        return batch
-    distinct = sum(len({shape.label for shape in one.shapes if not shape.is_background}) for one in batch)
+def _ids_from_names(export: list[ImageLabels], classes: Collection[str]) -> list[ImageLabels]:
+    """Read `orange-2` as class `orange` and id 2, if every object has such a name and pictures seldom repeat one."""
+    shapes = [shape for labels in export for shape in labels.shapes if not shape.is_background]
+    needs_ids = len(shapes) > len(export) or (shapes and is_frame_name(export[0].name))
+    if not needs_ids or export[0].format not in (labelme.NAME, via.NAME):
+        return export
+    distinct = sum(len({shape.label for shape in one.shapes if not shape.is_background}) for one in export)
     named = all(s.id is None and _NUMBERED.fullmatch(s.label) and fold(s.label) not in classes for s in shapes)
 
     def numbered(shape: Shape) -> Shape:
         return replace(shape, label=name[1], id=int(name[2])) if (name := _NUMBERED.fullmatch(shape.label)) else shape
 
-    return [_changed(labels, numbered) for labels in batch] if named and 4 * distinct >= 3 * len(shapes) else batch
+    return [_map_shapes(labels, numbered) for labels in export] if named and 4 * distinct >= 3 * len(shapes) else export
 
 
-def _changed(labels: ImageLabels, change: Callable[[Shape], Shape | None]) -> ImageLabels:
+def _map_shapes(labels: ImageLabels, change: Callable[[Shape], Shape | None]) -> ImageLabels:
     with parsing(labels.source, labels.format):
         return replace(labels, shapes=tuple(filter(None, map(change, labels.shapes))))
 
@@ -159,7 +167,9 @@ def _of_classes(found: Sequence[ImageLabels], wanted: frozenset[str]) -> list[Im
     if unknown := wanted - set(map(fold, known)):
         remedy = f"Use one of: {listed(sorted(known), 30)}." if any(known) else "Its objects have no class names."
         raise VosError(f"has no class named {listed(sorted(unknown))}", remedy, path=found[0].source)
-    found = [_changed(labels, lambda s: s if fold(s.label) in wanted or s.is_background else None) for labels in found]
+    found = [
+        _map_shapes(labels, lambda s: s if fold(s.label) in wanted or s.is_background else None) for labels in found
+    ]
     return [replace(labels, only=wanted) if isinstance(labels, MaskLabels) else labels for labels in found]
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vos.io.labels.base import Points, Size
+from vos.core.types import Points, Size
 from vos.io.labels.names import fold
 from vos.io.labels.patch import Patch, decode_columns
 from vos.io.labels.text import MAX_COORDINATE, MAX_OBJECTS
@@ -113,20 +113,20 @@ def coordinates(values: ArrayLike) -> Points:
 def rectangle(corners: ArrayLike, degrees: float = 0) -> Points:
     """The four corners, from two opposite ones."""
     first, last = coordinates(corners)
-    return _turned(np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (last - first) / 2, (first + last) / 2, degrees)
+    return _rotated(np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (last - first) / 2, (first + last) / 2, degrees)
 
 
 def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Points:
     angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-    return _turned(np.c_[np.cos(angles), np.sin(angles)] * coordinates(radii), coordinates(centre), degrees)
+    return _rotated(np.c_[np.cos(angles), np.sin(angles)] * coordinates(radii), coordinates(centre), degrees)
 
 
-def _turned(offsets: NDArray[Any], centre: NDArray[Any], degrees: float) -> Points:
+def _rotated(offsets: NDArray[Any], centre: NDArray[Any], degrees: float) -> Points:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return coordinates(offsets @ np.array([[cos, sin], [-sin, cos]]) + centre)
 
 
-def whole(value: Any) -> int:
+def parse_int(value: Any) -> int:
     """A whole number, however it is spelled: 3, "3" or 3.0."""
     number = float(as_name(value) if isinstance(value, str) else value)
     if not number.is_integer():
@@ -141,5 +141,5 @@ def as_name(value: Any) -> str:
 
 def id_in(fields: Mapping[str, Any], keys: tuple[str, ...] = ID_KEYS) -> int | None:
     """The id under the first of `keys` that holds one. Trackers write -1 for none."""
-    ids = (whole(fields[key]) for key in keys if fields.get(key) not in (None, ""))
+    ids = (parse_int(fields[key]) for key in keys if fields.get(key) not in (None, ""))
     return next((found for found in ids if found >= 0), None)

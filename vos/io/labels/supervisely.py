@@ -6,7 +6,7 @@ from typing import Any
 
 from vos.io.labels.drawn import DrawnLabels, drawn_on, stated_size
 from vos.io.labels.patch import decode_png
-from vos.io.labels.shapes import Kind, Shape, coordinates, rectangle, skip_shape, whole
+from vos.io.labels.shapes import Kind, Shape, coordinates, parse_int, rectangle, skip_shape
 
 NAME = "Supervisely"
 _KINDS: dict[str, Kind] = {"polygon": "polygon", "line": "line", "point": "point"}
@@ -25,7 +25,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
     tracks = {entry["key"]: (entry["classtitle"], number) for number, entry in enumerate(document["objects"], 1)}
     found = []
     for frame in document["frames"]:
-        at, drawn = whole(frame["index"]), []
+        at, drawn = parse_int(frame["index"]), []
         for figure in frame["figures"]:
             label, track = tracks[figure["objectkey"]]
             drawn += _shapes(figure | figure["geometry"], label, track, source)
@@ -36,7 +36,7 @@ def read(document: Any, source: Path) -> list[DrawnLabels]:
 def _shapes(entry: dict[str, Any], label: str, track: int | None, source: Path) -> list[Shape]:
     shape, kind = partial(Shape, label=str(label or "").strip(), id=track), entry.get("geometrytype")
     if bitmap := entry.get("bitmap"):
-        left, top = map(whole, bitmap["origin"])
+        left, top = map(parse_int, bitmap["origin"])
         return [shape("bitmap", coordinates([]), decode=partial(decode_png, bitmap["data"], top, left))]
     if kind not in (*_KINDS, "rectangle", None):
         return skip_shape(kind, source)

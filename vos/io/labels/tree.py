@@ -16,7 +16,7 @@ from vos.io.paths import VIDEO_SUFFIXES
 
 TEXT_SUFFIXES = frozenset({".json", ".xml", ".csv", ".tsv", ".txt"})
 _MASK_FOLDER = re.compile(r"(.*[-_ ])?(masks?|gt|ground.?truth|segmentation\w*)")
-_NO_LABELS = re.compile(r"(.*\.)?det\.txt|_classes\.csv", re.IGNORECASE)  # A detector's finds, and a table of classes.
+_NO_LABELS = re.compile(r"(.*\.)?det\.txt|_classes\.csv", re.IGNORECASE)  # Detections, and a table of classes.
 _PREVIEW = re.compile(r"(visuali[sz]ations?|[-_]viz)$", re.IGNORECASE)  # LabelMe's pictures with the labels drawn on.
 _LOSSLESS = frozenset({".png", ".bmp", ".tif", ".tiff"})
 
@@ -31,22 +31,22 @@ class Tree:
     yamls: list[Path] = field(default_factory=list)
 
     def sequences(self) -> list[Path]:
-        """The videos, and the folders of pictures but for those above a video, or that hold frames taken from one."""
+        """The videos and picture folders, except folders that hold a video or are named after one."""
         above = {folder for video in self.videos for folder in video.parents}
         names = {fold(video.stem) for video in self.videos}
-        # Drawn frames are as flat as masks, and are told from them only by there being nothing else.
+        # Synthetic frames are flat enough to pass for masks, so with no other footage, masks are taken as frames.
         drawn = [] if self.videos or self.pictures else [mask.parent for mask in self.masks]
         folders = dict.fromkeys([*self.pictures, *drawn])
         return self.videos + [folder for folder in folders if folder not in above and fold(folder.name) not in names]
 
 
 def scan(root: Path) -> Tree:
-    """What vos wrote is left out, file by file. Only a folder of nothing but results stands for its masks."""
+    """Walk a folder, leaving out vos's own results. If it holds no footage, those at its top count as its masks."""
     ours: dict[Path, Path] = {}
     tree, seen, folders = Tree(), set(), [root]
     while folders:
         folder = folders.pop()
-        if folder.resolve() in seen:  # Links may lead round in a circle.
+        if folder.resolve() in seen:  # Symbolic links may form a loop.
             continue
         seen.add(folder.resolve())
         entries = list_entries(folder)
@@ -69,7 +69,7 @@ def scan(root: Path) -> Tree:
 
 
 def _results(out: Path, sequence: str) -> list[Path]:
-    """The frames that we extracted are no results: they are there to be labelled."""
+    """The files that vos wrote for a sequence, except frames extracted for labelling."""
     try:
         record = SequenceOutput(out, sequence).read_record()
     except VosError:  # The command that wrote it reports it.
@@ -104,10 +104,10 @@ def sort_images(folder: Path, files: list[Path]) -> tuple[list[Path], list[Path]
 
 
 def _look_like_masks(files: list[Path]) -> bool:
-    """Nearly every pixel of a mask is like its neighbour, and few of a photo's are."""
+    """Whether most of three sampled files are flat: in a mask, nearly every pixel equals its neighbour."""
     votes = []
     for file in {files[0], files[len(files) // 2], files[-1]}:
-        with suppress(VosError), open_image(file) as image:  # Whoever reads a damaged one reports it.
+        with suppress(VosError), open_image(file) as image:  # A damaged file is reported when it is read.
             if image.mode in ("1", "P"):
                 votes.append(True)
             else:

@@ -10,10 +10,10 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.io.images import list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.shapes import Kind, Shape, coordinates, rectangle, whole
+from vos.io.labels.shapes import Kind, Shape, coordinates, parse_int, rectangle
 from vos.io.labels.text import number_lines, parsing, read_text
-from vos.io.labels.yolo_rows import Row, are_turned_boxes, end_in_ids, has_visibility, layout_of
-from vos.io.labels.yolo_settings import Settings
+from vos.io.labels.yolo_config import YoloConfig
+from vos.io.labels.yolo_rows import Row, are_oriented_boxes, end_in_ids, has_visibility, layout_of
 
 NAME = "YOLO"
 _ROW = re.compile(r"^[^\S\n]*\d+(?:\.0+)?(?:[ \t\xa0,;]+[-+]?[\d.][\d.e+-]*){4}", re.MULTILINE | re.IGNORECASE)
@@ -30,24 +30,24 @@ def recognise(text: str) -> bool:
     return not text.strip() or bool(_ROW.search(text, 0, 10_000))
 
 
-def read(text: str, source: Path, settings: Settings) -> list[DrawnLabels]:
-    classes, keypoint_numbers = settings
+def read(text: str, source: Path, config: YoloConfig) -> list[DrawnLabels]:
+    classes, keypoint_values = config
     lines = _lines(text, source)
     rows = [line.row for line in lines]
-    if keypoint_numbers and all(0 <= len(row) - 4 - keypoint_numbers <= 2 for row in rows):
-        is_pose, tracked = True, end_in_ids(rows) and len(rows[0]) > 4 + keypoint_numbers
+    if keypoint_values and all(0 <= len(row) - 4 - keypoint_values <= 2 for row in rows):
+        is_pose, tracked = True, end_in_ids(rows) and len(rows[0]) > 4 + keypoint_values
     else:
         tracked = end_in_ids(rows)
         is_tracked_box = tracked and all(len(row) <= 6 for row in rows)
-        is_pose = keypoint_numbers != 0 and not is_tracked_box and _are_poses(rows, source)
+        is_pose = keypoint_values != 0 and not is_tracked_box and _are_poses(rows, source)
         tracked = tracked and not (is_pose and all(map(has_visibility, rows)))
     rows = [row[:4] if is_pose else row[: len(row) - tracked] for row in rows]
-    kind: Kind = "box" if are_turned_boxes(rows) else "polygon"
+    kind: Kind = "box" if are_oriented_boxes(rows) else "polygon"
     shapes = []
     for line, row in zip(lines, rows, strict=True):
         with parsing(source, NAME, line.place):
             label = classes.get(line.category, str(line.category))
-            shapes.append(_shape(row, kind, label, whole(line.row[-1]) if tracked else None))
+            shapes.append(_shape(row, kind, label, parse_int(line.row[-1]) if tracked else None))
     return [drawn_on(None, source, NAME, shapes, relative=True, classes=tuple(classes.values()))]
 
 
@@ -58,7 +58,7 @@ def _lines(text: str, source: Path) -> list[_Line]:
             row = np.array(rest, np.float64)
             if len(row) < 4 or not np.isfinite(row).all():
                 raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
-            lines.append(_Line(f"line {number}", whole(first), row))
+            lines.append(_Line(f"line {number}", parse_int(first), row))
     return lines
 
 

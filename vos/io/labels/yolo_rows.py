@@ -18,7 +18,7 @@ _MOST_KEYPOINTS = 40  # Past this many corners, a line that could be either is a
 
 
 def layout_of(rows: Sequence[Row]) -> Layout | None:
-    """None if the rows can be read both ways. One that can be read only one way settles it for all."""
+    """Whether the rows are poses or polygons, or None if every row could be either."""
     rows = [row for row in rows if len(row) > 5]
     if len(set(map(len, rows))) != 1 or not all(map(_pose_readings, rows)):
         return "polygon"
@@ -55,15 +55,15 @@ def _layout_by_shape(row: Row) -> Layout | None:
     if reach > 2.5:  # The corners of so large an outline would not all fall near so small a box.
         return "pose"
     is_compact = reach < 0.25 and len(corners) > 3  # A lone keypoint may well lie at its box's centre.
-    return "polygon" if is_compact or _is_parallelogram(corners) or _goes_round(corners) else None
+    return "polygon" if is_compact or _is_parallelogram(corners) or _is_simple_outline(corners) else None
 
 
 def _corners(row: Row) -> NDArray[np.float64]:
     return row[: len(row) // 2 * 2].reshape(-1, 2)
 
 
-def _goes_round(corners: NDArray[np.float64]) -> bool:
-    """Whether they are in an order that keypoints are unlikely to fall into: convex or, if many, without crossing."""
+def _is_simple_outline(corners: NDArray[np.float64]) -> bool:
+    """Whether the corners form a convex polygon or, from 8 on, one that does not cross itself."""
     if not 4 < len(corners) <= _MOST_KEYPOINTS:
         return len(corners) > _MOST_KEYPOINTS
     starts = corners @ np.array([1, 1j])
@@ -77,8 +77,8 @@ def _is_parallelogram(corners: NDArray[np.float64]) -> bool:
     return len(corners) == 4 and np.abs([1, -1, 1, -1] @ corners).max() <= 0.01 * np.ptp(corners, axis=0).max()
 
 
-def are_turned_boxes(rows: Sequence[Row]) -> bool:
-    """Oriented boxes are written as their corners. In fractions of an oblong picture, their angles are not right."""
+def are_oriented_boxes(rows: Sequence[Row]) -> bool:
+    """Whether the rows are rotated rectangles. In normalised coordinates these are parallelograms."""
     quads = [_corners(row) for row in rows]
     return all(map(_is_parallelogram, quads)) and any(np.abs(quad[1] - quad[0]).min() > 1e-4 for quad in quads)
 

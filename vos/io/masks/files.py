@@ -11,16 +11,18 @@ from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
 from vos.io.images import MAX_PIXELS, open_image
 from vos.io.masks import ids, png
-from vos.io.turn import EXIF_TURNS, Turn
+from vos.io.orientation import EXIF_ORIENTATIONS, Orientation
 from vos.vision import soft_edges
 from vos.vision.palette import pack
 
 
 @takes_paths
 def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] | None = None) -> Mask:
-    """Read a mask as (H, W) ids, with void as background.
+    """Read a mask image as (H, W) ids: uint8, or uint16 if an id is above 254. Background and void are 0.
 
-    With `instances`, a mask of one value or of classes has one object a blob. `size` is the (H, W) that it must have.
+    With `instances`, each blob of a two-valued or class mask gets its own id. `size` is the (H, W) that it must have.
+
+        count = vos.read_mask("fruit.png", instances=True).max()
     """
     decoded = decode_mask(path)
     if size is not None:
@@ -47,7 +49,7 @@ def decode_mask(path: PathArg) -> ids.Decoded:
                 return _decode_jpeg(image, data)
             ImageOps.exif_transpose(image, in_place=True)
             if image.format == "AVIF" or (image.format == "WEBP" and b"VP8L" not in data):
-                return _decode_smeared(image)
+                return _decode_lossy(image)
             return _decode_image(image, lossy=image.format in ("JPEG", "MPO"))
     except OSError as error:
         raise VosError(f"cannot be read ({error.strerror})", "Check the mask's path.", path=path) from error
@@ -70,12 +72,12 @@ def _decode_jpeg(image: Image.Image, data: bytes) -> ids.Decoded:
     from vos.vision.jpeg_colours import restore  # It loads SciPy, which clean masks never need.
 
     ids.refuse_photo(pack(np.asarray(image)))
-    turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
-    return ids.from_colour(turn.picture(restore(data)), lossy=False)
+    orientation = EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Orientation())
+    return ids.from_colour(orientation.picture(restore(data)), lossy=False)
 
 
-def _decode_smeared(image: Image.Image) -> ids.Decoded:
-    """Lossy WebP and AVIF do not say how they were compressed, so their colours cannot be restored as JPEG's are."""
+def _decode_lossy(image: Image.Image) -> ids.Decoded:
+    """Read a two-valued lossy WebP or AVIF. Unlike JPEG's, their flat colours cannot be restored."""
     is_cut_out = image.has_transparency_data and np.ptp(np.asarray(image.getchannel("A"))) > 0
     if is_cut_out or _is_grey(image):
         decoded = _decode_image(image if is_cut_out else image.convert("L"), lossy=True)
@@ -100,7 +102,12 @@ def _decode_image(image: Image.Image, *, lossy: bool) -> ids.Decoded:
 
 @takes_paths
 def write_mask(path: PathArg, mask: Mask, *, notes: dict[str, str] | None = None) -> None:
-    """Write a PNG in the DAVIS palette, or in 16-bit grey if an id is above 254, with `notes` as its text."""
+    """Write (H, W) ids from 0 to 65,535 as a PNG: in the DAVIS palette, or in 16-bit grey if an id is above 254.
+
+    `notes` are stored as PNG text. The file is replaced atomically.
+
+        vos.write_mask("results/row7/00000.png", prediction.mask)
+    """
     data = png.encode_plain(ids.as_ids(mask), notes or {})
     with atomic(Path(path)) as partial:
         partial.write_bytes(data)

@@ -15,8 +15,8 @@ from vos.vision.palette import MAX_ID, PALETTE, VOID, WHITE, colour_ids, pack, u
 Bytes = NDArray[np.uint8]
 
 _GREY = 0x010101
-_DIMMEST_SOFT = 100
-"""Nobody blurs a mask that is too dark to see, so grey values below this are always ids."""
+_MIN_SOFT_LEVEL = 100
+"""A mask whose brightest grey is below this holds ids, and is never treated as blurred."""
 _PALETTE_GREYS = (0, 64, 128, 192)
 _MOTS_VOID = 10_000
 
@@ -28,7 +28,7 @@ class Decoded:
     void: NDArray[np.bool_] | None = None
     """The pixels that the labeller left undecided, if there are any."""
     binary: bool = False
-    """Whether the file only tells classes, or objects from background."""
+    """Whether the file is known to hold no object ids: it is two-valued, or has a table of classes."""
     numbered: bool = True
     """False where the ids are ours, made from colours or shapes, so that a gap among them means nothing."""
 
@@ -92,7 +92,7 @@ def from_grey(grey: Bytes, *, lossy: bool) -> Decoded:
         raise VosError("is compressed with noise that cannot be told from its small ids", "Export it again as PNG.")
     if top <= 1 or (top == 255 and np.count_nonzero(grey) == np.count_nonzero(grey == 255)):
         return two_valued(grey > 0)
-    if not lossy and (top < _DIMMEST_SOFT or not soft_edges.is_soft(grey * np.int32(_GREY))):
+    if not lossy and (top < _MIN_SOFT_LEVEL or not soft_edges.is_soft(grey * np.int32(_GREY))):
         return with_void(grey)
     levels = (_harden(grey * np.int32(_GREY), lossy=lossy) & 255).astype(np.uint8)
     return two_valued(grey > top // 2) if len(np.unique(levels[levels > 0])) <= 1 else with_void(levels)

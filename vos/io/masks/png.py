@@ -1,4 +1,4 @@
-"""The quick way through the PNGs that DAVIS and we write, which have no row filters and so are their pixels, deflated.
+"""A fast reader and writer for PNGs without row filters, as DAVIS and vos write them.
 
 Pillow takes 2 to 5 times as long to read an indexed mask, and over twice as long to write a 16-bit one.
 """

@@ -12,7 +12,7 @@ from av.stream import Disposition
 from vos.core.errors import VosError
 from vos.io.images import check_pixel_limit
 
-MEND = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE mended.mp4`."
+REPAIR_REMEDY = "Copy it again from the camera, or save what is left with `ffmpeg -i FILE mended.mp4`."
 # Cameras write tags that are not UTF-8, which PyAV refuses before version 19.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
@@ -39,7 +39,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             f"cannot be read ({error.strerror})", "Check the file and its permissions.", path=path
         ) from error
     except av.FFmpegError as error:
-        raise VosError("is empty, cut short, damaged or not a video", MEND, path=path) from error
+        raise VosError("is empty, cut short, damaged or not a video", REPAIR_REMEDY, path=path) from error
 
 
 def _check_whole(path: Path) -> None:
@@ -58,7 +58,7 @@ def _check_whole(path: Path) -> None:
         else:
             promised = _boxes_end(file) if head[4:] in (b"ftyp", b"moov", b"wide", b"mdat") else size
     if promised > size:
-        raise VosError(f"is cut short ({size:,} of at least {promised:,} bytes)", MEND, path=path)
+        raise VosError(f"is cut short ({size:,} of at least {promised:,} bytes)", REPAIR_REMEDY, path=path)
 
 
 def _boxes_end(file: BinaryIO) -> int:

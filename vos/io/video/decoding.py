@@ -13,8 +13,8 @@ from av.video.reformatter import VideoReformatter
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
-from vos.io.turn import Turn
-from vos.io.video.container import MEND, open_stream
+from vos.io.orientation import Orientation
+from vos.io.video.container import REPAIR_REMEDY, open_stream
 from vos.io.video.index import FileIndex, decode, packets
 
 _HELD_PIXELS = 64_000_000  # How much is decoded at once to go backward: 30 frames of 1080p, about 100 MB.
@@ -27,20 +27,20 @@ class FileFrames:
 
     def __init__(self, index: FileIndex) -> None:
         self.index, self.files, self.times, self.fps = index, [index.path], index.times, index.fps
-        self.names = [f"{position:05d}" for position in range(len(index.numbers))]
-        self.size = index.turn.size(index.stored_size)
-        self.pixel_aspect = index.pixel_aspect ** (-1 if index.turn.transpose else 1)
+        self.names = [f"{position:05d}" for position in range(len(index.packet_numbers))]
+        self.size = index.orientation.size(index.stored_size)
+        self.pixel_aspect = index.pixel_aspect ** (-1 if index.orientation.transpose else 1)
 
     def read(self, positions: Sequence[int]) -> Iterator[Frame]:
         converter = VideoReformatter()
         with closing(_Cursor(self.index, positions)) as cursor:
-            for run in self.falling_runs(positions):
+            for run in self.descending_runs(positions):
                 held = {position: cursor.fetch(position) for position in sorted(set(run))}
                 for position in run:
-                    yield _upright(self._fitted(held[position], converter), self.index.turn)
+                    yield _upright(self._fitted(held[position], converter), self.index.orientation)
 
     def _fitted(self, frame: av.VideoFrame, converter: VideoReformatter) -> Frame:
-        """RGB at the first frame's size. A frame of another shape keeps it, between black bars, as in a player."""
+        """RGB at the first frame's size, letterboxed if the aspect ratio changes."""
         (height, width), own = self.index.stored_size, np.array([frame.height, frame.width])
         rows, columns = (own * min(height / own[0], width / own[1])).round().clip(1).astype(int).tolist()
         picture = np.asarray(converter.reformat(frame, columns, rows, "rgb24", threads=1).to_ndarray(), np.uint8)
@@ -51,8 +51,8 @@ class FileFrames:
         top, left = (height - rows) // 2, (width - columns) // 2
         return np.pad(picture, ((top, height - rows - top), (left, width - columns - left), (0, 0)))
 
-    def falling_runs(self, positions: Sequence[int]) -> Iterator[list[int]]:
-        """Split into runs that never rise. Each is small enough to be decoded forward and then handed out."""
+    def descending_runs(self, positions: Sequence[int]) -> Iterator[list[int]]:
+        """Split into descending runs, each short enough to decode forward and buffer."""
         longest = max(2, _HELD_PIXELS // (self.size[0] * self.size[1]))
         run: list[int] = []
         for position in positions:
@@ -64,21 +64,21 @@ class FileFrames:
             yield run
 
 
-def _upright(picture: Frame, turn: Turn) -> Frame:
-    """`turn.picture`, which OpenCV does faster."""
-    if turn.transpose:
+def _upright(picture: Frame, orientation: Orientation) -> Frame:
+    """The same as `orientation.picture`, but faster."""
+    if orientation.transpose:
         picture = cv2.transpose(picture)
-    if turn.mirror or turn.flip:
-        picture = cv2.flip(picture, -1 if turn.mirror and turn.flip else int(turn.mirror))
+    if orientation.mirror or orientation.flip:
+        picture = cv2.flip(picture, -1 if orientation.mirror and orientation.flip else int(orientation.mirror))
     return np.ascontiguousarray(picture)
 
 
 class _Cursor:
-    """A decoder's place in a file. It decodes on, or seeks when that is the shorter way."""
+    """A decoder that reaches a frame by decoding on, or by seeking if that is quicker."""
 
     def __init__(self, index: FileIndex, wanted: Sequence[int]) -> None:
         self._index = index
-        self._wanted = {index.numbers[position] for position in wanted}
+        self._wanted = {index.packet_numbers[position] for position in wanted}
         self._starts = {keyframe.offset: keyframe.number for keyframe in index.keyframes if keyframe.offset is not None}
         self._frames = self._decode()
         self._position: int | None = None
@@ -97,12 +97,12 @@ class _Cursor:
             self._restart(-1)
             frame = self._find(position)
         if frame is None or frame.is_corrupt:
-            raise VosError(f"is damaged at frame {position}", MEND, path=self._index.path)
+            raise VosError(f"is damaged at frame {position}", REPAIR_REMEDY, path=self._index.path)
         self._position = position
         return frame
 
     def _find(self, position: int) -> av.VideoFrame | None:
-        number = self._index.numbers[position]
+        number = self._index.packet_numbers[position]
         for frame in self._frames:
             if frame.pts == number:
                 return frame

@@ -7,8 +7,8 @@ import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.types import Frame
-from vos.io.turn import Turn
-from vos.io.video.container import MEND
+from vos.io.orientation import Orientation
+from vos.io.video.container import REPAIR_REMEDY
 from vos.io.video.decoding import FileFrames
 from vos.io.video.index import FileIndex
 
@@ -16,7 +16,12 @@ from vos.io.video.index import FileIndex
 def reads_exactly(index: FileIndex) -> bool:
     """Whether the file is plain: 8-bit H.264 in MP4 or MOV, upright, untrimmed and at a steady rate."""
     steady = np.allclose(np.diff(index.times), 1 / index.fps, rtol=0.05)
-    plain = (index.container, index.codec, index.pixels, index.turn) == ("mov", "h264", "yuv420p", Turn())
+    plain = (index.container, index.codec, index.pixel_format, index.orientation) == (
+        "mov",
+        "h264",
+        "yuv420p",
+        Orientation(),
+    )
     return plain and steady and index.regular
 
 
@@ -35,8 +40,8 @@ class DecordFrames(FileFrames):
 
         try:
             reader = decord.VideoReader(str(self.index.path.absolute()), num_threads=1)
-            for run in self.falling_runs(positions):
+            for run in self.descending_runs(positions):
                 held = {position: reader[position].asnumpy() for position in sorted(set(run))}
                 yield from (held[position].copy() for position in run)
         except (decord.DECORDError, RuntimeError, IndexError) as error:
-            raise VosError("cannot be decoded by decord", MEND, path=self.index.path) from error
+            raise VosError("cannot be decoded by decord", REPAIR_REMEDY, path=self.index.path) from error

@@ -15,8 +15,8 @@ import numpy as np
 from av.container import InputContainer
 
 from vos.core.errors import VosError
-from vos.io.turn import Turn
-from vos.io.video.container import MEND, open_stream
+from vos.io.orientation import Orientation
+from vos.io.video.container import REPAIR_REMEDY, open_stream
 
 _ONE_FRAME_A_PACKET = {"h264", "hevc", "vp9", "av1", "mjpeg", "prores", "ffv1", "mpeg4"}
 
@@ -35,13 +35,13 @@ class FileIndex:
     path: Path
     container: str
     codec: str
-    pixels: str
+    pixel_format: str
     stored_size: tuple[int, int]
     pixel_aspect: Fraction
     """A stored pixel's width over its height."""
-    turn: Turn
-    numbers: list[int]
-    """Each frame's packet."""
+    orientation: Orientation
+    packet_numbers: list[int]
+    """For each frame, in display order."""
     times: list[float]
     fps: float
     keyframes: list[Keyframe]
@@ -66,7 +66,7 @@ def decode(stream: av.VideoStream, packet: av.Packet, number: int) -> list[av.Vi
     return stream.decode(packet)
 
 
-def scan(path: Path) -> FileIndex:
+def build_index(path: Path) -> FileIndex:
     """Read through the packets once. Only a file with unusable timestamps is decoded as well."""
     with open_stream(path) as (container, stream):
         table: list[_Packet] = []
@@ -78,30 +78,40 @@ def scan(path: Path) -> FileIndex:
             first = first or decode(stream, packet, number)
         first = first or stream.decode(None)
         if not first:
-            raise VosError("holds no frames", MEND, path=path)
+            raise VosError("holds no frames", REPAIR_REMEDY, path=path)
         kind, codec = container.format.name.split(",")[0], stream.codec_context.codec.canonical_name
         if kind == "mxf" and len(table) < (stream.duration or 0):  # It counts its frames.
             flagged.append(len(table))
         for number in flagged:  # Where MPEG-TS files were joined, the packet just before the new keyframe is flagged.
             if kind != "mpegts" or not any(row.key for row in table[number + 1 : number + 3]):
-                raise VosError(f"is cut short or damaged near frame {number}", MEND, path=path)
+                raise VosError(f"is cut short or damaged near frame {number}", REPAIR_REMEDY, path=path)
         if kind == "mpegts" and container.streams.video[1:] and (table[-1].offset or 0) < 0.9 * (container.size or 0):
             raise VosError("was joined from videos of different kinds", "Give each part on its own.", path=path)
         ordered = kind in ("mov", "matroska") or (kind == "avi" and codec == "mjpeg")
-        numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
-        trusted = bool(numbers) and numbers[0] == first[0].pts
+        packet_numbers = _by_timestamp(table) if ordered and codec in _ONE_FRAME_A_PACKET else []
+        trusted = bool(packet_numbers) and packet_numbers[0] == first[0].pts
         if not trusted:
-            numbers = _by_decoding(path)
-        times, fps = _times([table[number] for number in numbers], stream, joined=kind in ("mpegts", "mpeg"))
+            packet_numbers = _by_decoding(path)
+        times, fps = _frame_times(
+            [table[number] for number in packet_numbers], stream, joined=kind in ("mpegts", "mpeg")
+        )
         keyframes = [
             Keyframe(position, number, row.offset, row.pts or row.dts or 0)
-            for position, number in enumerate(numbers)
+            for position, number in enumerate(packet_numbers)
             if (row := table[number]).key
         ]
         aspect = Fraction(str(stream.sample_aspect_ratio or 1))
-        picture = first[0].format.name, (first[0].height, first[0].width), aspect, _turn(first[0])
+        picture = first[0].format.name, (first[0].height, first[0].width), aspect, _display_orientation(first[0])
         return FileIndex(
-            path, kind, codec, *picture, numbers, times, fps, keyframes, trusted and len(numbers) == len(table)
+            path,
+            kind,
+            codec,
+            *picture,
+            packet_numbers,
+            times,
+            fps,
+            keyframes,
+            trusted and len(packet_numbers) == len(table),
         )
 
 
@@ -119,7 +129,7 @@ def _by_decoding(path: Path) -> list[int]:
         return [stamp for stamp in stamps + [frame.pts for frame in stream.decode(None)] if stamp is not None]
 
 
-def _times(shown: list[_Packet], stream: av.VideoStream, *, joined: bool) -> tuple[list[float], float]:
+def _frame_times(shown: list[_Packet], stream: av.VideoStream, *, joined: bool) -> tuple[list[float], float]:
     nominal = float(stream.guessed_rate or stream.average_rate or 25)
     stamps = [row.pts for row in shown if row.pts is not None]
     if joined and len(stamps) > 1:  # Each part has a clock of its own, which may start anywhere.
@@ -135,9 +145,9 @@ def _times(shown: list[_Packet], stream: av.VideoStream, *, joined: bool) -> tup
     return times, nominal if steady else (len(times) - 1) / times[-1]
 
 
-def _turn(frame: av.VideoFrame) -> Turn:
+def _display_orientation(frame: av.VideoFrame) -> Orientation:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
-        return Turn()
+        return Orientation()
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # (x, y) is shown at (ax + cy, bx + dy).
-    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)

@@ -20,7 +20,7 @@ def stated_fps(frames: Path) -> float | None:
 
 
 def is_frame_folder(folder: Path) -> bool:
-    """Whether its pictures are one sequence. Above videos they are covers or masks, as a lone one above folders is."""
+    """Whether its pictures are a video's frames. Not if it also holds videos, or is one picture above other folders."""
     pictures = list_files(folder, IMAGE_SUFFIXES)
     if not pictures or (tree := scan(folder)).videos:
         return False

@@ -14,19 +14,22 @@ from vos.io.paths import require_input
 from vos.io.video.decoding import FileFrames
 from vos.io.video.decord_reader import DecordFrames, reads_exactly
 from vos.io.video.folder import FolderFrames
-from vos.io.video.index import scan
+from vos.io.video.index import build_index
 from vos.io.video.search import video_name
 
 Reader = Literal["av", "decord"]
 
 
 class Video:
-    """Upright RGB frames, streamed, where `video[i]` is exactly the i-th frame that a player shows.
+    """A video file or a folder of frames, as a sequence of upright (H, W, 3) uint8 RGB frames with exact indexing.
 
-    It holds no open file, so it may be shared between threads and sent to other processes.
-    `reader="decord"` applies only to the files that decord reads exactly; `.reader` says which is in use.
-    `files` are a folder's frames, where it holds other images too.
-    `video[100:400:2]` is a `Video` of those frames, which keep their names and times.
+        video = vos.Video("row7.mp4")
+        len(video), video.size, video.fps  # 300, (1080, 1920), 30.0
+        for frame, seconds in zip(video, video.times): ...
+
+    `video[100:400:2]` is a `Video` of those frames, which keep their names and times. It holds no open file, so it may
+    be shared between threads and sent to other processes. `reader="decord"` applies only to the files that decord reads
+    exactly; `.reader` says which is in use. `files` are a folder's frames, where it holds other images too.
     """
 
     @takes_paths
@@ -40,7 +43,7 @@ class Video:
         if self.path.is_dir() or self.path.suffix.lower() in IMAGE_SUFFIXES:
             self._source = FolderFrames(self.path, files)
         else:
-            index = scan(self.path)
+            index = build_index(self.path)
             self._source = (DecordFrames if reader == "decord" and reads_exactly(index) else FileFrames)(index)
         self.reader: str = self._source.reader
         self.name: str = video_name(self.path)

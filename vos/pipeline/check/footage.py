@@ -10,10 +10,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vos.core.errors import VosError
-from vos.core.types import Frame, Progress
+from vos.core.types import Frame, Progress, Size
 from vos.io.dataset.splits import USUAL, split_named
 from vos.io.images import image_size, open_image, read_image
-from vos.io.labels.base import Size
 from vos.io.labels.names import frame_number, listed, source_of
 from vos.io.video import Video
 from vos.pipeline.check.report import CheckReport, counted
@@ -21,19 +20,19 @@ from vos.pipeline.check.report import CheckReport, counted
 _THUMBNAIL = 16
 
 
-class Seen(NamedTuple):
+class Preview(NamedTuple):
     size: Size
     thumbnail: Frame
 
 
-class Footage:
-    """Looks at each picture once, however many splits hold it."""
+class FootageChecker:
+    """Decodes each picture once, however many splits hold it."""
 
     def __init__(self, report: CheckReport, progress: Progress) -> None:
         self._report, self._progress = report, progress
-        self._pictures: dict[Path, Seen | None] = {}
+        self._pictures: dict[Path, Preview | None] = {}
 
-    def video(self, video: Video, wanted: Collection[int] = ()) -> dict[int, Seen]:
+    def video(self, video: Video, wanted: Collection[int] = ()) -> dict[int, Preview]:
         """Decode all of it, and return the `wanted` frames."""
         rate = f"{video.fps:.4g} fps"
         steps = np.diff(video.times)
@@ -45,13 +44,13 @@ class Footage:
         with self._report.catching():
             for position, frame in enumerate(video):
                 if position in wanted:
-                    seen[position] = Seen(video.size, _thumbnail(Image.fromarray(frame)))
+                    seen[position] = Preview(video.size, _thumbnail(Image.fromarray(frame)))
                 self._progress(video.name, position + 1, len(video))
         return seen
 
     def folder(
         self, folder: Path, files: Sequence[Path], *, is_video: bool = False, is_split: bool = False
-    ) -> dict[int, Seen]:
+    ) -> dict[int, Preview]:
         """The pictures that can be read, by position. A video's frames must also be of one size, with no gaps."""
         seen = {}
         for position, file in enumerate(files):
@@ -68,7 +67,7 @@ class Footage:
                 self._no_gaps(folder, files)
         return seen
 
-    def picture(self, file: Path) -> Seen | None:
+    def picture(self, file: Path) -> Preview | None:
         if file not in self._pictures:
             self._pictures[file] = None
             with self._report.catching(), open_image(file) as image:
@@ -77,10 +76,10 @@ class Footage:
                 upright = (
                     ImageOps.exif_transpose(image).convert("RGB") if is_jpeg else Image.fromarray(read_image(file))
                 )
-                self._pictures[file] = Seen(image_size(file), _thumbnail(upright))
+                self._pictures[file] = Preview(image_size(file), _thumbnail(upright))
         return self._pictures[file]
 
-    def _one_size(self, folder: Path, files: Sequence[Path], seen: dict[int, Seen]) -> None:
+    def _one_size(self, folder: Path, files: Sequence[Path], seen: dict[int, Preview]) -> None:
         for (height, width), _ in Counter(picture.size for picture in seen.values()).most_common(1):
             if odd := [files[position].name for position, picture in seen.items() if picture.size != (height, width)]:
                 problem = f"has frames of {width}×{height}, but not {listed(odd)}"

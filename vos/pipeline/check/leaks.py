@@ -1,4 +1,4 @@
-"""Finds what training and testing have in common."""
+"""Finds data leaks: pictures that are in two of train, val and test."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from vos.io.labels.names import listed
 from vos.pipeline.check.report import CheckReport, counted
 
 # Saving again or scaling moves a thumbnail by less than this share of its contrast. Other photos differ by 0.4.
-_ALIKE = 0.15
+_MAX_DISTANCE = 0.15
 _CHUNK = 512
 
 
@@ -22,15 +22,20 @@ class Sample(NamedTuple):
     thumbnail: Frame
 
 
-def _role(split: str) -> str | None:
-    """`val10` may be a part of `val`, and `trainval` is meant to hold both."""
+def _split_kind(split: str) -> str | None:
+    """`val` for `val10`; None for a split such as `trainval`, which is meant to overlap others."""
     roles = set(re.findall("train|val|test", split.replace("tune", "train")))
     return roles.pop() if len(roles) == 1 else None
 
 
 def check_leaks(report: CheckReport, splits: Mapping[str, Sequence[Sample]]) -> None:
     for (one, first), (other, second) in combinations(splits.items(), 2):
-        if None in (_role(one), _role(other)) or _role(one) == _role(other) or not first or not second:
+        if (
+            None in (_split_kind(one), _split_kind(other))
+            or _split_kind(one) == _split_kind(other)
+            or not first
+            or not second
+        ):
             continue
         both = f"{report.path}: splits '{one}' and '{other}' share"
         if pairs := _same_pictures(first, second):
@@ -53,4 +58,4 @@ def _same_pictures(first: Sequence[Sample], second: Sequence[Sample]) -> list[tu
     nearest = np.concatenate([(lengths - 2 * b[at : at + _CHUNK] @ a.T).argmin(1) for at in range(0, len(b), _CHUNK)])
     distance = np.sqrt(np.square(a[nearest] - b).mean(1))
     contrast = np.sqrt(b.reshape(len(b), -1, 3).var(1).mean(1))
-    return [(first[nearest[at]], second[at]) for at in np.flatnonzero(distance <= _ALIKE * contrast).tolist()]
+    return [(first[nearest[at]], second[at]) for at in np.flatnonzero(distance <= _MAX_DISTANCE * contrast).tolist()]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vos.core.errors import VosError
+from vos.core.types import Size
 from vos.io.images import image_size
-from vos.io.labels.base import ImageLabels, Size
+from vos.io.labels.base import ImageLabels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import listed
 from vos.pipeline.check.report import CheckReport, counted
@@ -14,7 +15,7 @@ from vos.pipeline.check.report import CheckReport, counted
 _KIND_NAMES = {"polygon": "outlines", "bitmap": "outlines", "box": "boxes", "line": "lines", "point": "points"}
 
 
-class Objects:
+class LabelChecker:
     """Tallies the labels of one split."""
 
     def __init__(self, report: CheckReport) -> None:
@@ -32,7 +33,7 @@ class Objects:
             if isinstance(labels, DrawnLabels):
                 ids = self._drawn(labels, size or labels.size)
             else:
-                size = size or labels.turn.size(image_size(labels.source))
+                size = size or labels.orientation.size(image_size(labels.source))
                 found = labels.object_boxes(size, instances=bool(labels.classes) or not is_video)
                 ids = set(found.ids)
                 self._kinds["outlines"] += len(ids)
@@ -81,7 +82,7 @@ def _tally(counts: Counter[str]) -> str:
 
 
 def check_ids(report: CheckReport, source: Path, frames: Sequence[tuple[str, set[int]]]) -> None:
-    """Both happen when a leaf passes or the camera moves on, and when a fruit is given the wrong id."""
+    """Warn of ids that vanish and return, or appear late. That may be occlusion or motion, or a wrong id."""
     last: dict[int, int] = {}
     late: dict[int, str] = {}
     gone: dict[int, str] = {}

@@ -16,15 +16,21 @@ from vos.io.labels.tree import TEXT_SUFFIXES, Tree, scan, sort_images
 from vos.io.output import RUN_MARKER
 from vos.io.paths import require_input
 from vos.io.video import Video
-from vos.pipeline.check.footage import Footage, Seen, are_frames, describe_sizes
+from vos.pipeline.check.footage import FootageChecker, Preview, are_frames, describe_sizes
 from vos.pipeline.check.leaks import Sample, check_leaks
-from vos.pipeline.check.objects import Objects, check_ids
+from vos.pipeline.check.objects import LabelChecker, check_ids
 from vos.pipeline.check.report import CheckReport, counted
 
 
 @takes_paths
 def check(path: PathArg, *, split: str | None = None, progress: Progress = no_progress) -> CheckReport:
-    """Read all of a video, picture, label file or data set. Faults are listed in the report, and not raised."""
+    """Decode all of a video, picture, label file or data set, and report what it holds and what is wrong with it.
+
+    Nothing is raised. The report's `contents`, `faults` and `warnings` are lists of lines; `ok` means no faults.
+
+        report = vos.check("orchard", split="train")
+        assert report.ok, report.faults
+    """
     report = CheckReport(Path(path))
     with report.catching(), report.listening():
         _Checker(report, progress).path(Path(path), split)
@@ -37,7 +43,7 @@ def check(path: PathArg, *, split: str | None = None, progress: Progress = no_pr
 class _Checker:
     def __init__(self, report: CheckReport, progress: Progress) -> None:
         self.report, self.progress = report, progress
-        self.footage = Footage(report, progress)
+        self.footage = FootageChecker(report, progress)
 
     def path(self, path: Path, split: str | None) -> None:
         require_input(path)
@@ -68,7 +74,7 @@ class _Checker:
 
     def labels(self, path: Path) -> None:
         found = read_labels(path, on_fault=self.report.add_fault)
-        objects = Objects(self.report)
+        objects = LabelChecker(self.report)
         tracks: dict[Path, list[tuple[str, set[int]]]] = {}
         for done, labels in enumerate(found, 1):
             picture = labels.image and self.footage.picture(labels.image)
@@ -118,7 +124,7 @@ class _Checker:
                 self.footage.video(Video(video))
 
     def split(self, dataset: Dataset, title: str) -> list[Sample]:
-        objects, samples, sizes = Objects(self.report), [], []
+        objects, samples, sizes = LabelChecker(self.report), [], []
         for clip in dataset.sequences:
             with self.report.catching():
                 seen = self.clip(clip, objects, dataset)
@@ -137,7 +143,7 @@ class _Checker:
         self.report.contents.append(f"{title}: {held}; {objects.finish(f'{dataset.root}, {title}')}")
         return samples
 
-    def clip(self, clip: Clip, objects: Objects, dataset: Dataset) -> dict[int, Seen]:
+    def clip(self, clip: Clip, objects: LabelChecker, dataset: Dataset) -> dict[int, Preview]:
         if clip.is_video_file:
             seen = self.footage.video(clip.video, clip.labels)
         else:
@@ -150,12 +156,8 @@ class _Checker:
         frames = []
         for done, (position, labels) in enumerate(clip.labels.items(), 1):
             ids = objects.add(labels, seen[position].size if position in seen else None, is_video=is_video)
-            if (
-                ids is not None
-                and is_video
-                and not (labels.path and labels.classes)
-                and (labels.path or labels.has_ids)
-            ):
+            has_ids = not labels.classes if labels.path else labels.has_ids
+            if ids is not None and is_video and has_ids:
                 frames.append((labels.name, ids))
             self.progress(f"{clip.name} labels", done, len(clip.labels))
         check_ids(self.report, clip.source, frames)

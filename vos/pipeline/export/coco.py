@@ -52,10 +52,10 @@ class _Truth:
 
 
 def coco_text(
-    sequences: Sequence[Results], category: str, suffix: str, like: Path | None, boxes: bool, progress: Progress
+    sequences: Sequence[Results], category: str, suffix: str, truth_file: Path | None, boxes: bool, progress: Progress
 ) -> Iterator[str]:
-    """With `like`, only that COCO file's pictures are written, under its ids."""
-    truth, names = like and _Truth(like, sequences), class_names(sequences, category)
+    """The JSON text, in pieces. With `truth_file`, only that COCO file's pictures are written, under its ids."""
+    truth, names = truth_file and _Truth(truth_file, sequences), class_names(sequences, category)
     categories = truth.category_ids(names) if truth else {name: number for number, name in enumerate(names, 1)}
     videos = [{"id": number, "name": sequence.name} for number, sequence in enumerate(sequences, 1)]
     info = {"description": "Exported by citrus-vos", "version": str(FORMAT)}
@@ -77,7 +77,9 @@ def coco_text(
                 entry = {"id": count, "image_id": image_id, "category_id": category_id, **fields}
                 yield "," * (count > 1) + "\n" + json.dumps(entry)
     if truth and not images:
-        raise VosError("has none of the results' pictures", "Give the COCO file that labels these frames.", path=like)
+        raise VosError(
+            "has none of the results' pictures", "Give the COCO file that labels these frames.", path=truth_file
+        )
     kinds = [{"id": number, "name": name} for name, number in categories.items()]
     yield f'\n], "categories": {json.dumps(kinds)}, "images": {json.dumps(images)}}}\n'
 

@@ -38,12 +38,12 @@ def read_frames(results: Results, progress: Progress, *, boxes: bool) -> Iterato
             yield ExportedFrame(at, image_size(file), listed.get(at, NO_OBJECTS)._replace(name=file.stem), None)
         else:
             mask = read_mask(file)
-            objects = _described(FrameObjects.of_mask(file.stem, mask), (listed or {}).get(at, NO_OBJECTS))
+            objects = _with_table_values(FrameObjects.of_mask(file.stem, mask), (listed or {}).get(at, NO_OBJECTS))
             yield ExportedFrame(at, (mask.shape[0], mask.shape[1]), objects, None if boxes else mask)
         progress(results.name, done, len(results.mask_files))
 
 
-def _described(drawn: FrameObjects, listed: FrameObjects) -> FrameObjects:
+def _with_table_values(drawn: FrameObjects, listed: FrameObjects) -> FrameObjects:
     """A mask's objects, with the box, class and score that the table gives each."""
     _, ours, theirs = np.intersect1d(drawn.ids, listed.ids, return_indices=True)
     drawn.boxes[ours], drawn.scores[ours] = listed.boxes[theirs], listed.scores[theirs]

@@ -52,8 +52,8 @@ def export_results(
     files: Files
     if format == "coco":
         out, name = (out.parent, out.name) if out.suffix.lower() == ".json" else (out, "annotations.json")
-        like = None if truth is None else Path(truth)
-        files = [(name, coco_text(sequences, category, f".{image_suffix.lstrip('.')}", like, boxes, progress))]
+        truth_file = None if truth is None else Path(truth)
+        files = [(name, coco_text(sequences, category, f".{image_suffix.lstrip('.')}", truth_file, boxes, progress))]
     elif format == "yolo":
         files = yolo_files(sequences, category, boxes, progress)
     else:

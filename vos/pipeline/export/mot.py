@@ -61,5 +61,5 @@ class _MotsIds(dict[int, int]):
         self.update(zip(sorted(ids.difference(self)), self._free, strict=False))
 
     def __missing__(self, number: int) -> int:
-        """An id that was painted into a mask after the table was written."""
+        """Number an id that is in a mask but not in the table."""
         return self.setdefault(number, next(self._free))

@@ -8,8 +8,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from vos.core.types import Frame, Mask
-from vos.io.labels.base import Points
+from vos.core.types import Frame, Mask, Points
 from vos.segment.model import rescale
 from vos.vision.regions import measure_regions, median_width
 

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 from vos.core.errors import VosError
 from vos.io.images import list_files
 from vos.io.labels.names import fold, listed
-from vos.io.labels.shapes import whole
+from vos.io.labels.shapes import parse_int
 from vos.io.labels.text import parsing, read_text
 
 _DESCRIBES = re.compile(rb"^\W*(names|kpt_shape|nc|train)\W*:", re.IGNORECASE | re.MULTILINE)
 
 
-class Settings(NamedTuple):
+class YoloConfig(NamedTuple):
     classes: dict[int, str]
-    keypoint_numbers: int | None = None
-    """How many follow each box. 0 says that the lines are no poses."""
+    keypoint_values: int | None = None
+    """How many keypoint numbers follow each box: 0 for no poses, and None if the YAML file does not say."""
 
 
-def settings_for(labels: Path) -> Settings:
-    """The settings of a folder's labels, which lie up to three folders below them. The nearest class list wins."""
+def find_config(labels: Path) -> YoloConfig:
+    """Look for class lists and YAML files in the labels' folder and up to three above it. The nearest wins."""
     classes: dict[int, str] = {}
     for folder in [labels.absolute(), *labels.absolute().parents[:3]]:
         with suppress(PermissionError):  # A folder above the labels may be closed to us.
@@ -32,11 +32,11 @@ def settings_for(labels: Path) -> Settings:
                     names = fields.get("names") or []
                     names = names.split(",") if isinstance(names, str) else names  # typed without brackets
                     pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                    classes = classes or {whole(key): name.strip() for key, name in pairs if isinstance(name, str)}
+                    classes = classes or {parse_int(key): name.strip() for key, name in pairs if isinstance(name, str)}
                     if shape := fields.get("kpt_shape"):
-                        return Settings(classes, whole(shape[0]) * whole(shape[1]))
-                    return Settings(classes, 0 if fold(str(fields.get("task"))) in ("segment", "obb") else None)
-    return Settings(classes)
+                        return YoloConfig(classes, parse_int(shape[0]) * parse_int(shape[1]))
+                    return YoloConfig(classes, 0 if fold(str(fields.get("task"))) in ("segment", "obb") else None)
+    return YoloConfig(classes)
 
 
 def read_yaml(folder: Path) -> dict[str, Any]:

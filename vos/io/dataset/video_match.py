@@ -12,13 +12,13 @@ def video_hints(labels: ImageLabels) -> tuple[str, ...]:
     """The names that the labels' video may have, the likeliest first."""
     prefix = re.sub(r"(^|[-_])(frame[-_]?|(mp4|mov|avi)-)?\d+$", "", original(labels.name))
     own = [labels.name, prefix] if prefix else []
-    title = [labels.source.stem] if labels.batch[1] == labels.source else []
+    title = [labels.source.stem] if labels.export[1] == labels.source else []
     beside = [labels.image.parent.name] if labels.image else []
     above = [folder.name for folder in labels.source.parents[:3]]
     return tuple(map(original, [*reversed(labels.folders), *own, *title, *beside, *above]))
 
 
-class Owners:
+class VideoMatcher:
     """Chooses among `videos`, which are files or frame folders, for the labels under `root`."""
 
     def __init__(self, videos: Sequence[Path], root: Path) -> None:
@@ -34,14 +34,14 @@ class Owners:
     def named(self, labels: ImageLabels) -> list[Path]:
         """The videos that fit best: none, one, or several that cannot be told apart."""
         name = next((hint for hint in video_hints(labels) if hint in self._by_name), "")
-        if (key := (labels.batch, labels.folders, name)) not in self._known:
+        if (key := (labels.export, labels.folders, name)) not in self._known:
             words = {*map(original, (*labels.source.parts, *labels.folders))}
-            videos = [video for video in self._by_name.get(name, ()) if not self.rival(labels, video)]
+            videos = [video for video in self._by_name.get(name, ()) if not self.conflict(labels, video)]
             shared = [len(words & self._paths[video]) for video in videos]
             self._known[key] = [video for video, count in zip(videos, shared, strict=True) if count == max(shared)]
         return self._known[key]
 
-    def rival(self, labels: ImageLabels, video: Path) -> str | None:
+    def conflict(self, labels: ImageLabels, video: Path) -> str | None:
         """A name on the labels' path that stands where the video has another: `day2` for `day1`, `row8` for `row7`."""
         folders = [folder for folder in labels.source.parents if self._root in folder.parents]
         theirs = {*map(original, (*labels.source.parts[:-1], *labels.folders)), *video_hints(labels)}
