@@ -17,7 +17,7 @@ from vos.pretrain.clips import POOL, STEPS_A_CLIP, ClipPool, Span
 
 @pytest.fixture(autouse=True)
 def short_probe(monkeypatch):
-    monkeypatch.setattr(probes, "EPISODES", 2)
+    monkeypatch.setattr(probes, "MOST_EPISODES", 2)
 
 
 @pytest.fixture(scope="module")

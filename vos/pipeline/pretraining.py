@@ -16,7 +16,7 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.io.digest import digest_files, digest_model
 from vos.io.video import Video, find_videos
 from vos.nn.device import Compute
-from vos.pipeline.probes import CycleProbe, Follower, LabelledProbe
+from vos.pipeline.probes import CycleProbe, EpisodeTracker, LabelledProbe, probe_episodes
 from vos.pretrain.clips import Clip, ClipPool, Span, read_clip
 from vos.pretrain.task import build_task
 from vos.training import Summary, Task, fit
@@ -58,14 +58,16 @@ def pretrain_encoder(
 
     def build(compute: Compute) -> Task:
         clips = _probe_clips(held_out, pool.faults)
-        scorer = labelled or CycleProbe(clips, tracking, spool)
+        cycles = CycleProbe(clips, tracking, cache, probe_episodes(settings))
+        scorer = labelled or cycles
         return build_task(
             pool,
             settings,
-            follower=partial(Follower, settings=tracking),
+            tracker=partial(EpisodeTracker, settings=tracking),
             probe=scorer,
             score_name=scorer.name,
             shown=clips[0],
+            shown_samples=cycles.samples,
         )
 
     inputs = {
@@ -73,7 +75,7 @@ def pretrain_encoder(
         "probe": labelled and labelled.digest(),
         "weights": digest_model(settings.encoder),
     }
-    with closing(pool), TemporaryFile() as spool:
+    with closing(pool), TemporaryFile() as cache:
         summary = fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
     for fault in pool.faults.values():
         skip(fault)

@@ -15,7 +15,7 @@ from vos.nn.refiner import FIRST_PICTURE, HISTORY, PICTURE, Refiner
 from vos.pretrain.clips import Clip, ClipPool
 from vos.pretrain.episodes import Episode, make_episode
 
-Follow = Callable[[Episode], Tensor]
+TrackEpisode = Callable[[Episode], Tensor]
 """Tracks an episode, and returns its (n, SIDE, SIDE, CHANNELS + 1) close-ups at the returns, each with its truth."""
 
 STEPS_AN_EPISODE = 24
@@ -28,9 +28,9 @@ STALE = 0.08
 """The share of close-ups that get another's first frame, for the fruit that have changed beyond recognition."""
 
 
-def follow_one(clip: Clip, follow: Follow, random: np.random.Generator) -> Tensor:
+def episode_samples(clip: Clip, track: TrackEpisode, random: np.random.Generator) -> Tensor:
     """The close-ups of an episode made from `clip`. Now and then one has no objects in sight, and another is made."""
-    while not len(closeups := follow(make_episode(clip, random))):
+    while not len(closeups := track(make_episode(clip, random))):
         pass
     return closeups
 
@@ -38,9 +38,9 @@ def follow_one(clip: Clip, follow: Follow, random: np.random.Generator) -> Tenso
 class OutlineCycle(nn.Module):
     """A batch only names its step. Episodes depend on nothing else, so a resumed run makes the same ones again."""
 
-    def __init__(self, refiner: Refiner, pool: ClipPool, follow: Follow, *, batch: int) -> None:
+    def __init__(self, refiner: Refiner, pool: ClipPool, track: TrackEpisode, *, batch: int) -> None:
         super().__init__()
-        self.refiner, self._pool, self._follow, self._batch = refiner, pool, follow, batch
+        self.refiner, self._pool, self._track, self._batch = refiner, pool, track, batch
         self._episodes: dict[tuple[int, int, int], tuple[Tensor, ...]] = {}
 
     def sample(self, seed: int, step: int, rank: int) -> dict[str, Tensor]:
@@ -67,7 +67,7 @@ class OutlineCycle(nn.Module):
         random = np.random.default_rng([*key, 2])
         clip = self._pool.clip(key)
         with torch.autocast(self.refiner.out.weight.device.type, enabled=False):
-            closeups = follow_one(clip, self._follow, random)
+            closeups = episode_samples(clip, self._track, random)
         return closeups[random.permutation(len(closeups))[:KEPT]].unbind()
 
 

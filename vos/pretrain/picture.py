@@ -13,15 +13,16 @@ from vos.nn.encoders import PyramidEncoder
 from vos.nn.refiner import OWN, PICTURE, Refiner
 from vos.pretrain.clips import LEAST_SIDE, Clip
 from vos.pretrain.crops import as_images, cut
-from vos.pretrain.outlines import Follow, follow_one
+from vos.pretrain.outlines import TrackEpisode, episode_samples
 
 MATCHES = 20
 OUTLINES = 12
 
 
-def draw_outlines(clip: Clip, follow: Follow, refiner: Refiner) -> Frame:
-    """Some objects of an episode: as the tracker brought them back, as refined, and as they should be."""
-    closeups = follow_one(clip, follow, np.random.default_rng(0))
+def draw_outlines(closeups: torch.Tensor, clip: Clip, track: TrackEpisode, refiner: Refiner) -> Frame:
+    """Rows of the tracker's, refined and true masks of some close-ups. Without any, it tracks an episode of `clip`."""
+    if not len(closeups):
+        closeups = episode_samples(clip, track, np.random.default_rng(0))
     closeups = closeups[:: max(1, len(closeups) // OUTLINES)][:OUTLINES]
     refined = refiner(closeups[..., :-1].to(refiner.out.weight.device)).cpu() > 0
     strip = np.hstack(list(closeups[..., PICTURE].numpy()))

@@ -14,7 +14,7 @@ from vos.core.settings.pretrain import PretrainSettings
 from vos.nn.encoders import PyramidEncoder, describe
 from vos.nn.layers import Branch, Layers
 from vos.pretrain.clips import Clip, ClipPool
-from vos.pretrain.outlines import Follow, OutlineCycle
+from vos.pretrain.outlines import OutlineCycle, TrackEpisode
 from vos.pretrain.picture import draw_matches, draw_outlines
 from vos.pretrain.timecycle import TimeCycle
 from vos.pretrain.walk import RandomWalk
@@ -45,18 +45,22 @@ def build_task(
     pool: ClipPool,
     settings: PretrainSettings,
     *,
-    follower: Callable[[PyramidEncoder], Follow],
+    tracker: Callable[[PyramidEncoder], TrackEpisode],
     probe: Callable[[PyramidEncoder], float],
     score_name: str,
     shown: Clip,
+    shown_samples: Callable[[], torch.Tensor],
 ) -> Task:
-    """`follower` puts an encoder into a tracker, and `shown` is the clip for the picture."""
+    """`tracker` builds a tracker on an encoder.
+
+    `samples.jpg` is drawn from `shown_samples`, the close-ups that the probe has tracked, or else from `shown`.
+    """
     encoder = starting_encoder(settings)
     objective: OutlineCycle | TimeCycle | RandomWalk
     if (refiner := encoder.refiner) is not None:
-        follow = follower(encoder)
-        objective = OutlineCycle(refiner, pool, follow, batch=settings.batch)
-        batches, picture = objective.sample, partial(draw_outlines, shown, follow, refiner)
+        track = tracker(encoder)
+        objective = OutlineCycle(refiner, pool, track, batch=settings.batch)
+        batches, picture = objective.sample, lambda: draw_outlines(shown_samples(), shown, track, refiner)
     else:
         objective = build_objective(encoder, settings)
         batches = partial(_crops, objective.sample, pool, settings.batch)
