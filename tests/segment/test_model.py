@@ -46,6 +46,29 @@ def test_a_large_frame_of_large_fruit_is_never_run_whole_at_full_size(model, dra
     assert sum(sizes) < 0.75 * frame.size
 
 
+def test_a_video_skips_the_preview_at_the_training_size_and_gives_each_frames_own_maps(
+    model, draw_two_kinds, monkeypatch
+):
+    monkeypatch.setattr("vos.segment.focus.GLANCE", 192)
+    photo = draw_two_kinds(4)[0]
+    usual, large = np.tile(photo, (2, 2, 1)), cv2.resize(photo, None, fx=2, fy=2)
+    mixed = np.tile(photo, (3, 3, 1))
+    mixed[192:384, 256:512] = large[96:288, 128:384]
+    frames = [usual, usual, mixed, usual, large, usual]
+    alone = [model.maps(frame) for frame in frames]
+    assert alone[0].fruit_size == model.fruit_size < alone[4].fruit_size
+    run_tiled, shapes = vos.segment.model.run_tiled, []
+    monkeypatch.setattr(
+        "vos.segment.model.run_tiled", lambda *args, **kw: shapes.append(args[1].shape) or run_tiled(*args, **kw)
+    )
+    previews = []
+    for maps, expected in zip(model.maps_of_each(frames), alone, strict=True):
+        assert np.array_equal(maps.probability, expected.probability)
+        previews.append((192, 192, 3) in shapes)
+        shapes.clear()
+    assert previews == [True, False, True, False, True, True]
+
+
 def test_tables_count_classes_side_by_side_on_the_chosen_frames(model, draw_two_kinds, tmp_path):
     write_video(tmp_path / "row.mp4", [draw_two_kinds(4)[0]] * 7, fps=5)
     (result,) = vos.segment_to(tmp_path / "row.mp4", tmp_path / "out", model=model, start=2, every=2, overlay=False)

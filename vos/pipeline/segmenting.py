@@ -172,16 +172,16 @@ class _Job:
     def _segment(self, pictures: _Pictures, masks: PredictionFolder, progress: Progress, *, flips: bool) -> None:
         todo = sorted(masks.missing())
         with closing(read_ahead(pictures.read(todo))) as frames, write_behind() as writer:
-            for index, frame in zip(todo, frames, strict=True):
+            for index, maps in zip(todo, self.model.maps_of_each(frames, flips=flips), strict=True):
                 progress(pictures.name, index, len(masks))
-                writer.submit(masks.save, _prediction(self.model.maps(frame, flips=flips), index))
+                writer.submit(_save_instances, masks, maps, index)
 
 
-def _prediction(maps: FruitMaps, index: int) -> Prediction:
+def _save_instances(masks: PredictionFolder, maps: FruitMaps, index: int) -> None:
     found = maps.detections(least=SURE)
     assert found.mask is not None
     confidence = mean_within(found.mask, maps.probability)
-    return Prediction(found.mask, confidence, index=index, classes=dict(enumerate(found.classes, 1)))
+    masks.save(Prediction(found.mask, confidence, index=index, classes=dict(enumerate(found.classes, 1))))
 
 
 def _write_objects(

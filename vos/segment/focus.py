@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
 
 from vos.core.types import Frame
 from vos.segment.instances import FruitMaps
@@ -38,10 +41,21 @@ def seen_size(maps: FruitMaps) -> float | None:
 def middle(frame: Frame, scale: float) -> Frame | None:
     """The part of a large frame that is worth a glance before the whole, which the network would see at `scale`."""
     (height, width), side = frame.shape[:2], round(GLANCE / scale)
-    if height * width < 3 * side**2:
-        return None
-    top, left = max(height - side, 0) // 2, max(width - side, 0) // 2
-    return frame[top : top + side, left : left + side]
+    return None if height * width < 3 * side**2 else _crop(frame, side)
+
+
+def _crop(picture: NDArray[Any], side: int) -> NDArray[Any]:
+    top, left = (max(length - side, 0) // 2 for length in picture.shape[:2])
+    return picture[top : top + side, left : left + side]
+
+
+def may_be_large(maps: FruitMaps, usual: float) -> bool:
+    """Whether the `middle` of a whole frame's maps comes anywhere near the size from which a glance is believed."""
+    if maps.centres is None or maps.sizes is None:
+        return False
+    centres, sizes = (_crop(cells, GLANCE // CELL) for cells in (maps.centres, maps.sizes))
+    weights = centres[central := centres > FAINT]
+    return float(weights @ sizes[central]) > math.log(0.8 * PLAINLY_LARGE * usual) * float(weights.sum())
 
 
 def size_at_a_glance(part: FruitMaps, usual: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -12,15 +13,18 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vos.core.settings.segment import TrainSettings
-from vos.core.types import Detections, Frame, Mask
+from vos.core.types import Detections, Mask
 from vos.nn.weights import save_model
 from vos.segment.crops import Crops
+from vos.segment.decoders import Levels
 from vos.segment.examples import Example
 from vos.segment.instances import SURE
 from vos.segment.model import KIND, FrameModel, predict
+from vos.segment.network import FrameNetwork
 from vos.segment.objectives import MaskObjective
 from vos.segment.targets import UNKNOWN
 from vos.segment.teacher.views import View
+from vos.segment.tiling import cover
 from vos.segment.validation import Validation
 from vos.training import Task
 from vos.vision.boxes import centres
@@ -72,7 +76,8 @@ def relabel(model: FrameModel, views: Sequence[View]) -> tuple[list[Example], in
 def build_mending_task(model: FrameModel, examples: Sequence[Example], settings: TrainSettings) -> Task:
     """It takes over the model's network. Its thresholds stay, since its own finds cannot tell better ones."""
     network, about = model.network, model.description
-    network.freeze(settings.frozen_stride)
+    if settings.frozen_stride:
+        network.freeze(settings.frozen_stride)
     weight = settings.centre_weight * about.has_centres
     settings = settings.model_copy(update={"crop": about.architecture.crop, "centre_weight": weight})
     look = partial(predict, network, about, model.compute, fruit_size=about.working_size)
@@ -88,8 +93,9 @@ def build_mending_task(model: FrameModel, examples: Sequence[Example], settings:
 
 @torch.no_grad()
 def _find(model: FrameModel, view: View) -> _Finds:
-    about = model.description
-    found = predict(model.network, about, model.compute, view.frame, about.working_size).for_tracking().detections()
+    about, tiles = model.description, list[Levels]()
+    with model.network.decoder.register_forward_pre_hook(lambda _, inputs: tiles.append(inputs[0])):
+        found = predict(model.network, about, model.compute, view.frame, about.working_size).for_tracking().detections()
     assert found.mask is not None
     # A point on no find stands for a disc, which is numbered after the finds.
     regions, rivals = found.mask.astype(np.uint16), []
@@ -97,19 +103,24 @@ def _find(model: FrameModel, view: View) -> _Finds:
         if not (under := int(regions[y, x])):
             cv2.circle(regions, (x, y), round(about.working_size / 3), number, -1)
         rivals.append(under or number)
-    descriptors = _describe(model, view.frame, regions, len(found) + len(rivals) + 1)
+    descriptors = _pool(model.network, tiles, regions, len(found) + len(rivals) + 1)
     clicked = np.setdiff1d(found.mask[view.examples > 0], [0, *rivals]).tolist()
     own = descriptors[1 : len(found) + 1]
     return _Finds(view, found.mask, replace(found, foreground=None), own, descriptors[clicked], descriptors[rivals])
 
 
-def _describe(model: FrameModel, frame: Frame, regions: Mask, count: int) -> Tensor:
-    """(count, C): the mean of the encoder's features over each region, by its id."""
-    network, (rows, columns) = model.network, np.nonzero(regions)
-    image = model.compute.image(frame if network.fixed_size is None else cv2.resize(frame, (network.fixed_size,) * 2))
-    owners, parts = torch.from_numpy(regions[rows, columns].astype(np.int64)), []
-    for level in network.levels(image):
-        cells = level[0].permute(1, 2, 0).cpu()
-        values = cells[rows * cells.shape[0] // len(frame), columns * cells.shape[1] // frame.shape[1]]
-        parts.append(values.new_zeros(count, values.shape[1]).index_add_(0, owners, values))
-    return torch.cat(parts, dim=1) / torch.bincount(owners, minlength=count).clamp_min(1)[:, None]
+def _pool(network: FrameNetwork, tiles: Sequence[Levels], regions: Mask, count: int) -> Tensor:
+    """(count, C): the mean encoder features of each id in `regions`, from the features of the frame's tiles."""
+    (tall, tops), (wide, lefts) = (cover(network, side) for side in regions.shape)
+    sums, areas = [], torch.zeros(count)
+    for levels, (top, left) in zip(tiles, product(tops, lefts), strict=True):
+        part = regions[top : top + tall, left : left + wide]
+        rows, columns = np.nonzero(part)
+        ids, totals = torch.from_numpy(part[rows, columns].astype(np.int64)), []
+        for level in levels.values():
+            cells = level[0].permute(1, 2, 0).cpu()
+            values = cells[rows * cells.shape[0] // tall, columns * cells.shape[1] // wide].float()
+            totals.append(torch.zeros(count, values.shape[1]).index_add_(0, ids, values))
+        sums.append(torch.cat(totals, dim=1))
+        areas += torch.bincount(ids, minlength=count)
+    return torch.stack(sums).sum(0) / areas.clamp_min(1)[:, None]

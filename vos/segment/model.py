@@ -1,6 +1,7 @@
 """A trained frame model, and its description on disk."""
 
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from typing import Annotated, Any
 
 import cv2
@@ -16,7 +17,7 @@ from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
-from vos.segment.focus import middle, refocus, size_at_a_glance
+from vos.segment.focus import may_be_large, middle, refocus, size_at_a_glance
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE, Architecture, FrameNetwork
 from vos.segment.signatures import is_among
@@ -69,7 +70,7 @@ class FrameModel:
         self.network = FrameNetwork(self.description.architecture)
         load_weights(run, self.network)
         self.network.to(self.compute.device).eval()
-        self._exported = self.compute.device.type == "cpu" and settings.precision != "bf16"
+        self.uses_onnx = self.compute.device.type == "cpu" and settings.precision != "bf16"
 
     def __call__(self, frame: Frame) -> Probability:
         """The probability that each pixel shows fruit."""
@@ -95,17 +96,32 @@ class FrameModel:
         Fruit far from the training size take a second look. In a video, spare that with the last maps' `fruit_size` as
         `start`.
         """
+        return self._maps(frame, flips=flips, turn=turn, start=start)
+
+    def maps_of_each(self, frames: Iterable[Frame], *, flips: bool = False) -> Iterator[FruitMaps]:
+        """`maps` of each frame in turn. It is quicker on large frames while their fruit keep the training size."""
+        expect_usual = False
+        for frame in frames:
+            maps = self._maps(frame, flips=flips, expect_usual=expect_usual)
+            expect_usual = maps.fruit_size == self.fruit_size
+            yield maps
+
+    def _maps(
+        self, frame: Frame, *, flips: bool, turn: int = 0, start: float | None = None, expect_usual: bool = False
+    ) -> FruitMaps:
         if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
             raise VosError(f"a frame is {frame.dtype} of shape {frame.shape}", "Give (H, W, 3) RGB as uint8.")
-        about, run = self.description, partial(predict, self.network, self.description, self.compute)
-        look = partial(run, frame, turn=turn, exported=self._exported)
-        if about.usual_size is None:
-            return look(self.fruit_size, flips=flips)
-        if start is None and not flips and (part := middle(frame, about.working_size / self.fruit_size)) is not None:
-            start = size_at_a_glance(run(part, self.fruit_size, exported=self._exported), about.usual_size)
-        sizes = about.usual_size, about.least_size or about.usual_size
-        maps = refocus(look, self.fruit_size, start or self.fruit_size, *sizes)
-        return look(maps.fruit_size, flips=True) if flips else maps
+        about, size = self.description, self.fruit_size
+        run = partial(predict, self.network, about, self.compute, exported=self.uses_onnx)
+        if (usual := about.usual_size) is None:
+            return run(frame, size, flips=flips, turn=turn)
+        look = cache(partial(run, frame, turn=turn))
+        part = middle(frame, about.working_size / size) if start is None and not flips else None
+        # A preview saves a whole pass where fruit are large. Where they probably are not, the whole pass goes first.
+        if part is not None and (not expect_usual or may_be_large(look(size), usual)):
+            start = size_at_a_glance(run(part, size), usual)
+        maps = refocus(look, size, start or size, usual, about.least_size or usual)
+        return run(frame, maps.fruit_size, flips=True) if flips else maps
 
 
 def open_model(model: PathArg | FrameModel, **settings: Any) -> FrameModel:

@@ -95,7 +95,7 @@ class FrameNetwork(nn.Module):
         """The network as it is at first use, in eval mode on the CPU, under ONNX Runtime where that can run it."""
         return quickened(self, self.fixed_size)
 
-    def levels(self, images: Tensor) -> list[Tensor]:
+    def _levels(self, images: Tensor) -> list[Tensor]:
         """The encoder's (B, C, h, w) features of (B, 3, H, W) RGB in [0, 1], one for each of `strides`."""
         levels = list(self.encoder(standardise(images, self.mean, self.std)))
         is_last = getattr(self.encoder, "output_fmt", None) == "NHWC"
@@ -104,7 +104,7 @@ class FrameNetwork(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """Map (B, 3, H, W) RGB in [0, 1] to (B, C, H / 2, W / 2)."""
         height, width = images.shape[-2:]
-        features = self.decoder(dict(zip(self.strides, self.levels(images), strict=True)), (height, width))
+        features = self.decoder(dict(zip(self.strides, self._levels(images), strict=True)), (height, width))
         maps = F.interpolate(self.head(features).float(), (height // CELL, width // CELL), mode="bilinear")
         if self.detail is None:
             return maps

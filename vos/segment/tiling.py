@@ -39,14 +39,13 @@ def run_tiled(
             maps = [_mirrored(network.exported if exported else network, image, axes) for axes in mirrors]
         return (torch.stack(maps).mean(dim=0) if flips else maps[0]).cpu().numpy()
 
-    overlap = network.fixed_size // 8 * CELL if network.fixed_size else OVERLAP
     height, width = frame.shape[:2]
-    (tall, tops), (wide, lefts) = (_cover(side, tile, overlap, network.fixed_size) for side in (height, width))
+    (tall, tops), (wide, lefts) = (cover(network, side, tile) for side in (height, width))
     padded = cv2.copyMakeBorder(frame, 0, tops[-1] + tall - height, 0, lefts[-1] + wide - width, cv2.BORDER_REPLICATE)
     inside = np.s_[:, : math.ceil(height / CELL), : math.ceil(width / CELL)]
     if len(tops) == len(lefts) == 1:
         return run(padded)[inside]
-    fade = np.outer(_fade(tall // CELL, overlap // CELL), _fade(wide // CELL, overlap // CELL))
+    fade = np.outer(*(_fade(side // CELL, _overlap(network) // CELL) for side in (tall, wide)))
     weights = np.zeros((padded.shape[0] // CELL, padded.shape[1] // CELL), np.float32)
     total = np.zeros((network.head.out_channels, *weights.shape), np.float32)
     for top, left in product(tops, lefts):
@@ -65,8 +64,13 @@ def _mirrored(network: Callable[[Tensor], Tensor], image: Tensor, axes: tuple[in
     return maps
 
 
-def _cover(length: int, tile: int, overlap: int, fixed: int | None) -> tuple[int, list[int]]:
-    """The side and the starts of the fewest equal tiles that cover `length`."""
+def _overlap(network: FrameNetwork) -> int:
+    return network.fixed_size // 8 * CELL if network.fixed_size else OVERLAP
+
+
+def cover(network: FrameNetwork, length: int, tile: int = TILE) -> tuple[int, list[int]]:
+    """The side and the starts of the fewest equal tiles that cover `length` pixels. They are run row by row."""
+    fixed, overlap = network.fixed_size, _overlap(network)
     count = max(1, math.ceil((length - overlap) / ((fixed or tile) - overlap)))
     side = fixed or GRID * math.ceil((length + (count - 1) * overlap) / count / GRID)
     return side, [number * (side - overlap) for number in range(count)]
