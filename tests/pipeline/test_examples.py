@@ -1,7 +1,10 @@
+import errno
+import itertools
 import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import timm
@@ -17,6 +20,7 @@ from vos.pipeline.example_pictures import open_videos, place_examples
 from vos.pipeline.examples import read_doubts
 from vos.segment.marks import Mark
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMOKE = Path(__file__).parents[2] / "fuse" / "frames-smoke.toml"
 
 
@@ -141,8 +145,52 @@ def test_a_background_point_takes_its_kind_out_of_a_model_and_leaves_the_rest(ph
             vos.train(photos, tmp_path / out, examples=given, mend=tmp_path / "both", overwrite=True)
 
 
+def test_examples_that_cannot_be_outlined_are_refused(photos, quick, tmp_path, monkeypatch):
+    monkeypatch.setattr("vos.pipeline.outliners.colour_outline", lambda frame, *_: np.zeros(frame.shape[:2], bool))
+    with pytest.raises(vos.VosError, match="no example could be outlined"):
+        vos.train(photos, tmp_path, examples=clicks([1]), **quick)
+
+
+def test_mending_labels_each_fruit_once_and_heeds_a_click_when_the_fruit_are_larger_than_in_training(tmp_path):
+    frame, mask = next(orchard_clip(frames=1, size=(192, 256), fruit=6, seed=4))
+    write_image(tmp_path / "ash.jpg", cv2.resize(frame, None, fx=3, fy=3))
+    given = {"mend": FIXTURES / "segmenter-with-classes", "steps": 1, "device": "cpu"}
+    vos.train(tmp_path / "ash.jpg", tmp_path / "thrice", examples=[Mark((3, 3), label="background")], **given)
+    assert account(tmp_path / "thrice")["found"] == 6
+
+    write_image(tmp_path / "oak.jpg", cv2.resize(frame, None, fx=12, fy=12))
+    wrong, *right = ((12 * inner_point(mask == key)).tolist() for key in range(1, 7))
+    marks = [Mark(wrong, label="background"), *right]
+    vos.train(tmp_path / "oak.jpg", tmp_path / "huge", examples=marks, fruit_size=12 * 23.5, **given)
+    assert (account(tmp_path / "huge")["found"], account(tmp_path / "huge")["removed"]) == (5, 1)
+
+
+def test_mending_that_fills_the_disk_again_and_again_keeps_the_given_model_and_ends_the_same(tmp_path, monkeypatch):
+    def files(run):
+        return [(run / name).read_bytes() for name in ("model.json", "model.safetensors")]
+
+    old = shutil.copytree(FIXTURES / "segmenter-with-classes", tmp_path / "old")
+    write_image(photo := tmp_path / "ash.jpg", drawn(0, (112, 140))[0])
+    given = {"examples": [Mark((3, 3), label="background")], "mend": old, "steps": 2, "probes": 2, "device": "cpu"}
+    write_bytes = Path.write_bytes
+    for failing in 0, 2:  # The first checkpoint; then the second, once there are weights.
+        writes = itertools.count()
+
+        def fill(path, data, failing=failing, writes=writes):
+            if next(writes) == failing:
+                write_bytes(path, data[:99])
+                raise OSError(errno.ENOSPC, "No space left on device")
+            write_bytes(path, data)
+
+        with monkeypatch.context() as patch, pytest.raises(vos.VosError, match="No space left"):
+            patch.setattr(Path, "write_bytes", fill)
+            vos.train(photo, tmp_path / "cut", **given)
+    cut, whole = (vos.train(photo, tmp_path / name, **given).folder for name in ("cut", "whole"))
+    assert files(cut) == files(whole) != files(old) == files(FIXTURES / "segmenter-with-classes")
+
+
 def test_a_stored_model_of_version_0_1_is_mended_from_a_point_on_no_find(photos, tmp_path):
-    old = Path(__file__).parents[1] / "fixtures" / "segmenter-format-1"
+    old = FIXTURES / "segmenter-format-1"
     given = {"examples": [Mark((3, 3), "ash.jpg", "background")], "mend": old, "steps": 2, "device": "cpu"}
     vos.train(photos, tmp_path, **given)
     before, after = (vos.FrameModel(run) for run in (old, tmp_path))

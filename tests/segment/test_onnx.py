@@ -39,7 +39,9 @@ def test_the_file_finds_what_the_model_finds_at_any_frame_size(run, zoom, tmp_pa
 
 def test_the_docs_example_runs_and_nothing_is_overwritten(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    (killed := tmp_path / ".partial-1-apples.onnx").write_text("left by a kill")
     export_onnx(RUNS[1], "apples.onnx")
+    assert not killed.exists()
     with pytest.raises(vos.VosError, match="--overwrite"):
         export_onnx(RUNS[0], "apples.onnx")
     write_image(tmp_path / "tree.jpg", next(orchard_clip(frames=1, size=(192, 256), fruit=6, seed=3))[0])

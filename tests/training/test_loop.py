@@ -81,7 +81,7 @@ def quick_curves(request, monkeypatch):
 
 def test_it_learns_and_leaves_a_whole_run_folder(tmp_path):
     summary = run(tmp_path, seed=3, steps=60)
-    assert summary.best_score > summary.first_score / 5
+    assert summary.first_score < -1 and summary.best_score > -0.2
     assert summary.steps == 60
     assert 0 <= summary.data_wait < 1
     names = {path.name for path in tmp_path.iterdir()} - {".lock", ".vos"}
@@ -118,6 +118,26 @@ def test_runs_stored_in_format_1_still_open(tmp_path):
     assert (asked[0], summary.steps) == (12, 24)
     assert summary.best_score > summary.first_score / 2
     assert read_summary(FIXTURES / "segmenter-format-1").steps == 300
+
+
+def wide(compute):
+    """Its middle layer is wide enough for Muon."""
+    module = nn.Sequential(nn.Conv2d(3, 16, 1), nn.Conv2d(16, 16, 1), nn.Conv2d(16, 1, 1))
+    return Task(
+        module=module,
+        objective=lambda batch: {"error": (module(batch["x"]) - batch["y"]).square().mean()},
+        batches=batches,
+        save=lambda folder: save_model(folder, "encoder", {}, module.state_dict()),
+    )
+
+
+def test_a_stored_muon_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path):
+    asked, values = [], {"optimizer": "muon", "learning_rate": 0.01}
+    stopped = shutil.copytree(FIXTURES / "stopped-muon-run-format-1", tmp_path / "cut")
+    run(stopped, lambda _: replace(wide(_), batches=lambda *key: asked.append(key[1]) or batches(*key)), **values)
+    run(tmp_path / "whole", wide, **values)
+    assert asked[0] == 12
+    torch.testing.assert_close(weights(stopped), weights(tmp_path / "whole"), rtol=0, atol=1e-4)
 
 
 def test_the_starting_weights_are_kept_when_nothing_is_gained(tmp_path, capsys):
@@ -230,6 +250,24 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     (tmp_path / "checkpoint.safetensors").write_bytes(b"cut short")
     with pytest.raises(VosError, match=r"checkpoint\.safetensors: is damaged"):
         run(tmp_path)
+
+
+def test_a_full_disk_stops_an_overwrite_before_the_old_run_is_removed(tmp_path, monkeypatch):
+    def fill(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    first = run(tmp_path, steps=2)
+    with monkeypatch.context() as patch, pytest.raises(VosError, match="No space left"):
+        patch.setattr(Path, "write_text", fill)
+        run(tmp_path, steps=3, overwrite=True)
+    assert run(tmp_path, steps=2) == replace(first, skipped=True)
+
+
+def test_a_checkpoint_of_another_network_is_named(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, stop_at=3)
+    with pytest.raises(VosError, match=r"checkpoint\.safetensors: is of another network"):
+        run(tmp_path, toy(plain=True))
 
 
 def test_one_process_leaves_accelerate_free_for_another_device(tmp_path):

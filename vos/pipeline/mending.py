@@ -1,14 +1,16 @@
 """The job behind `vos train --mend`: a frame model and points on its mistakes in, a better model out."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
 from vos.core.errors import VosError
 from vos.core.settings.segment import FOR_MENDING, TrainSettings
-from vos.core.types import PathArg, Progress
+from vos.core.types import Frame, PathArg, Progress
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
 from vos.io.output import write_versioned
@@ -20,9 +22,6 @@ from vos.segment.mending import build_mending_task, relabel
 from vos.segment.model import FrameModel
 from vos.segment.teacher.views import View, choose_views
 from vos.training import Summary, Task, fit
-
-DOT = 5
-"""The side in pixels of the square that stands for a click, so that it outlasts scaling."""
 
 
 def mend_model(
@@ -37,10 +36,11 @@ def mend_model(
     progress: Progress,
 ) -> Summary:
     """Train the model in `run` a little further, away from the background points among `examples`, into `out`."""
-    if Path(out).resolve() == Path(run).resolve():
-        raise VosError("is the model to mend", "Give --out a new folder, so that it is kept.", path=out)
     settings = TrainSettings.load(None, None, **FOR_MENDING | settings.model_dump(exclude_unset=True))
     model = FrameModel(run, device=settings.device, precision=settings.precision, fruit_size=settings.fruit_size)
+    model.uses_onnx = False  # An export would take longer than the few passes that follow.
+    if Path(out).exists() and Path(out).samefile(run):
+        raise VosError("is the model to mend", "Give --out a new folder, so that it is kept.", path=out)
     videos = open_videos(data, split)
     placed = place_examples(examples, videos, settings.classes)
     if not any(len(labels.background_points) for labels in placed.values()):
@@ -48,9 +48,11 @@ def mend_model(
 
     def build(compute: Compute) -> Task:
         progress("Looking for the like of the background points", 0, 1)
-        marked = [_view(picture, labels) for picture, labels in placed.items()]
-        others = [partial(_view, picture) for picture in pictures_of(videos) if picture not in placed]
-        scale = model.description.working_size / model.fruit_size
+        frames = {picture: picture.read() for picture in placed}
+        # The scale at which the model made its mistakes, which need not be that of its training pictures.
+        scale = model.description.working_size / median_low(model.maps(frame).fruit_size for frame in frames.values())
+        marked = [_marked(picture.name, frames[picture], labels, scale) for picture, labels in placed.items()]
+        others = [partial(_unmarked, picture) for picture in pictures_of(videos) if picture not in placed]
         views = choose_views(marked, others, scale, settings.teacher_megapixels * 1e6, settings.seed)
         relabelled, removed = relabel(model, views)
         task = build_mending_task(model, relabelled, settings)
@@ -67,10 +69,14 @@ def mend_model(
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
-def _view(picture: Picture, labels: ImageLabels | None = None) -> View:
-    view = View(picture.name, picture.read(), np.zeros(picture.size, np.uint16))
-    if labels is None:
-        return view
-    for y, x in zip(*pixels_at(labels.points(picture.size) - DOT // 2, picture.size), strict=True):
-        view.examples[y : y + DOT, x : x + DOT] = 1
-    return replace(view, background=labels.background_points)
+def _unmarked(picture: Picture) -> View:
+    return View(picture.name, picture.read(), np.zeros(picture.size, np.uint16))
+
+
+def _marked(name: str, frame: Frame, labels: ImageLabels, scale: float) -> View:
+    """Each click on a fruit becomes a small square, which is large enough to survive scaling."""
+    size, side = frame.shape[:2], max(5, math.ceil(2 / scale))
+    clicks = np.zeros(size, np.uint16)
+    for y, x in zip(*pixels_at(labels.points(size) - side // 2, size), strict=True):
+        clicks[y : y + side, x : x + side] = 1
+    return View(name, frame, clicks, background=labels.background_points)

@@ -13,7 +13,7 @@ from torchvision.ops import nms
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
-from vos.io.atomic import atomic, protect
+from vos.io.atomic import atomic, clear_partials, protect
 from vos.nn.runtime import to_onnx
 from vos.segment.instances import DOUBTFUL, SAME_FRUIT, peak_filters, shift_odds
 from vos.segment.model import FrameModel
@@ -40,6 +40,7 @@ def export_onnx(run: PathArg, out: PathArg, *, overwrite: bool = False, fruit_si
     graph = onnx.load_from_string(to_onnx(_Detector(model).eval(), example, {"frame": {0: "H", 1: "W"}}, outputs))
     notes = {"classes": json.dumps(model.description.architecture.classes), "fruit_size": str(model.fruit_size)}
     onnx.helper.set_model_props(graph, notes)
+    clear_partials([path])
     with protect(path), atomic(path) as partial:
         partial.write_bytes(graph.SerializeToString())
     return path

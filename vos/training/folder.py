@@ -66,11 +66,12 @@ class RunFolder:
     def begin(self, **circumstances: Any) -> None:
         marker = self.path / RUN_MARKER
         clear_partials([marker, *(self.path / name for name in (RECORD, *PRODUCTS))])
+        # Marks the folder as results, so that a run kept among its data is never read as pictures or labels.
+        # It is written first, so that a full disk stops the command before an old run is removed.
+        write_versioned(marker, {"command": "training"})
         if not self.resumes:
             for name in PRODUCTS:
                 (self.path / name).unlink(missing_ok=True)
-        # Marks the folder as results, so that a run kept among its data is never read as pictures or labels.
-        write_versioned(marker, {"command": "training"})
         versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
         write_versioned(self.path / RECORD, self.record | circumstances | {"versions": versions})
 

@@ -69,7 +69,11 @@ class _Trainer:
         else:
             start = Checkpoint.capture(History(), self.module, self.optimizer, {})
         start = team.leaders(start)
-        start.restore(self.module, self.optimizer)
+        try:
+            start.restore(self.module, self.optimizer)
+        except RuntimeError as error:
+            remedy = "Delete it to train again from the start."
+            raise VosError("is of another network than this run's", remedy, path=folder.path / CHECKPOINT) from error
         self.module.train()
         self.history, self.best = start.history, start.best
         self.resumed_at, self.budget = self.history.seconds, Budget(settings, task, self.history)

@@ -34,7 +34,7 @@ class View:
 
 def choose_scale(marked: Sequence[View]) -> float:
     areas = [region.area for view in marked for region in measure_regions(view.examples)]
-    return min(FRUIT_WIDTH / median_width(areas), MOST_SCALE)
+    return min(FRUIT_WIDTH / median_width(areas or 1), MOST_SCALE)
 
 
 def choose_views(
