@@ -32,7 +32,7 @@ from vos.report.calibration import Calibration
 from vos.report.circle import fit_circle
 from vos.report.edits import Anchor
 from vos.report.tables import ROW, boxes_of
-from vos.report.views import Measuring, choose_views
+from vos.report.views import Measurer, choose_views
 from vos.vision.regions import Region, measure_regions
 
 app = App(help=__doc__, result_action="return_none")
@@ -104,9 +104,9 @@ def clips(davis: Path, results: Path | None = None) -> None:
             areas = np.where(gaps.min(axis=1) <= NEAR, whole["area"][gaps.argmin(axis=1)], np.nan)  # by frame
             for case, share in (("all views", np.inf), ("only views 20% hidden or more", 0.8), ("40% or more", 0.6)):
                 if len(usable := rows[rows["area"] < share * areas[rows["frame"]]]):
-                    measuring = Measuring({key: (views := choose_views(usable))})
+                    measuring = Measurer({key: (views := choose_views(usable))})
                     for view in views:
-                        measuring.see(view.frame, None, masks[view.frame])
+                        measuring.add_frame(view.frame, None, masks[view.frame])
                     found = measuring.results()[key].diameter, plain_diameter(usable["area"].max())
                     ratios[case].append([each / plain_diameter(areas[views[0].frame]) for each in found])
             anchor = Anchor(frame=whole["frame"][len(whole) // 2], box=boxes_of(whole)[len(whole) // 2].tolist())
@@ -182,7 +182,7 @@ def speed(frames: int = 600, fruit: int = 100, height: int = 1080) -> None:
         spent, picture = time.process_time() - start, video[0]
         for position in range(frames):
             mask, start = scene[position], time.process_time()
-            views.see(position, picture, mask)
+            views.add_frame(position, picture, mask)
             spent += time.process_time() - start
         print(f"{'measuring in the overlay pass':34} {spent:6.2f} s")
         timed("report after that", lambda: (views.save(), write_report(out)))

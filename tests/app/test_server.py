@@ -1,3 +1,4 @@
+import errno
 import shutil
 import socket
 import subprocess
@@ -101,6 +102,30 @@ def test_the_command_lines_results_show_on_the_nearest_video_of_their_name(serve
     assert served.get(f"{video}/timeline/{result}")["doubts"] == [(n + 1) / 100 for n in range(FRAMES)]
 
 
+def test_results_that_lie_between_namesakes_show_on_their_own_video(serve, tmp_path):
+    for day, frames in {"day1": 2, "day2": 3}.items():
+        write_video(tmp_path / day / "row.mp4", map(frame, range(frames)), fps=10)
+    write_mask(tmp_path / ".first.png", truth(0))
+    propagate_to(tmp_path / "day2" / "row.mp4", tmp_path / "out", mask=tmp_path / ".first.png", overlay=False)
+    assert [len(video["results"]) for video in serve(tmp_path).get("library")["videos"]] == [0, 1]
+
+
+def test_a_full_disk_fails_the_job_and_keeps_the_training_checkpoint(serve, folder, monkeypatch):
+    calls = []
+
+    def fill(*_, overwrite=False, **__):
+        calls.append(overwrite)
+        raise VosError("cannot be written", "Free some space.") from OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr("vos.pipeline.examples.learn_from_examples", fill)
+    monkeypatch.setattr("vos.pipeline.following.follow", fill)
+    served = serve(folder)
+    key = served.key("row")
+    assert served.finish(kind="count", videos=[key], examples=key)["state"] == "failed" and calls == [False]
+    assert served.finish(kind="follow", videos=[key, key])["state"] == "failed"
+    assert (folder / ".vos-job.json").exists()
+
+
 def test_a_stopped_job_goes_on_in_the_next_server(serve, folder, tracker):
     served, halfway, stopped, step = serve(folder), threading.Event(), threading.Event(), tracker.step
 
@@ -141,7 +166,7 @@ def test_counting_every_video_with_a_saved_model_passes_over_a_broken_one(serve,
     (note,) = served.finish(kind="count", videos=keys, model=model["key"])["notes"]
     (result,) = run_to(tmp_path / "b.mp4", tmp_path / "counted", segmenter=tmp_path / model["name"], overlay=False)
     assert note.startswith("a.mp4: ") and result.skipped
-    assert served.get(f"videos/{keys[1]}")["results"][0]["objects"] == result.objects > 0
+    assert served.get(f"videos/{keys[1]}")["results"][0]["objects"] == 4
 
 
 def test_counting_from_marks_learns_again_only_when_they_change(serve, folder, monkeypatch):

@@ -248,14 +248,22 @@ def test_detections_by_score_and_class_with_tables_only(row, yolo, tmp_path, set
 def test_changed_detections_are_another_run_and_mistakes_are_named(row, yolo, tmp_path):
     vos.run_to(row, tmp_path / "out", detections=yolo, boxes_only=True)
     (yolo / "00003.txt").write_text("")
+    (nameless := tmp_path / "row.det.txt").write_text("1,-1,70,20,16,16,0.9\n")
     for values, problem in [
         ({"detections": yolo, "boxes_only": True}, "different run"),
-        ({"detections": yolo, "classes": "pear"}, "has no class pear.*fruit, ripe"),
+        ({"detections": yolo, "classes": "pear"}, "has no class named pear.*fruit, ripe"),
+        ({"detections": nameless, "classes": "pear"}, "has no class names"),
         ({"detections": yolo, "segmenter": "model"}, "takes no frame model"),
         ({}, "--segmenter"),
     ]:
         with pytest.raises(vos.VosError, match=problem):
             vos.run_to(row, tmp_path / "out", **values)
+
+
+def test_a_class_that_the_frame_model_lacks_is_refused(row, tmp_path, monkeypatch):
+    monkeypatch.setattr(RedIsFruit, "classes", ("ripe", "green"))
+    with pytest.raises(vos.VosError, match=r"model: has no class named pear.*green, ripe"):
+        vos.run_to(row, tmp_path, segmenter="model", classes="pear")
 
 
 def test_clicks_with_no_model_teach_one_and_its_doubts_reach_the_summary(row, tmp_path, monkeypatch, capsys):

@@ -38,3 +38,9 @@ def test_another_table_of_that_name_is_refused(tmp_path):
     (tmp_path / "summary.csv").write_text("tree,yield\n")
     with pytest.raises(VosError, match="vos did not write it"):
         count(tmp_path, "a", 3)
+
+
+def test_a_summary_that_was_written_without_its_copy_is_still_ours(tmp_path):
+    (tmp_path / "summary.csv").write_text("video,fruit,frames\na,,\n")
+    assert count(tmp_path, "a", 3) == "video,fruit,frames\na,3,9\n"
+    assert not list(tmp_path.glob("summary.edited*"))

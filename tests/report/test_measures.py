@@ -21,8 +21,8 @@ def test_the_diameter_allows_for_what_is_hidden(leaves):
 def test_a_speck_is_ignored_and_a_sliver_is_marked_as_unsure():
     assert fit_circle(DISC | (np.hypot(X - 40, Y) < 2)) == pytest.approx((60, 1), rel=0.03)
     assert fit_circle(DISC & (X > 20)).seen < 0.5
-    for shape in (np.ones((1, 1), bool), np.ones((1, 40), bool), np.eye(30, dtype=bool)):
-        assert 0 < fit_circle(shape).diameter < 60
+    for shape, length in ((np.ones((1, 1), bool), 1), (np.ones((1, 40), bool), 40), (np.eye(30, dtype=bool), 42)):
+        assert 1 <= fit_circle(shape).diameter < length + 0.2 and fit_circle(shape).seen < 0.1
 
 
 def test_wide_pixels_give_the_true_diameter():

@@ -95,7 +95,7 @@ def test_the_video_is_not_read_again_after_a_pass_has_collected_the_views(out, t
     video = Video(tmp_path / "row.mp4")
     views = collect_views(SequenceOutput(out, "row"), video)
     for position, frame in enumerate(video):
-        views.see(position, frame)
+        views.add_frame(position, frame)
     views.save()
     monkeypatch.delattr(Video, "read")
     assert write_report(out).page.read_bytes() == expected
@@ -198,8 +198,8 @@ def test_many_fruit_get_smaller_and_then_fewer_pictures(out, monkeypatch):
         return [len(attributes["src"]) for tag, attributes in Page(write_report(out).page).tags if tag == "img"]
 
     large = pictures()
-    monkeypatch.setattr(page, "_MOST_LARGE_CROPS", 1)
-    monkeypatch.setattr(page, "MOST_CROPS", 2)
+    monkeypatch.setattr(page, "_MAX_LARGE_CROPS", 1)
+    monkeypatch.setattr(page, "MAX_CROPS", 2)
     assert len(small := pictures()) == 2
     assert max(small) < min(large)
     assert len(read_rows(out / "report.csv")) == 3

@@ -13,7 +13,8 @@ from vos.cli import build_app
 from vos.io.masks import read_notes
 from vos.io.output import SequenceOutput
 from vos.io.video import write_video
-from vos.pipeline.review import EditConflict, Review, counted_videos
+from vos.pipeline.review import EditConflict, Review
+from vos.pipeline.summary import counted_videos
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "edits-format-1.json"
 LIVES = {1: (4, 4, 0, 12), 2: (4, 24, 0, 5), 3: (4, 24, 7, 12), 4: (40, 4, 3, 9), 5: (40, 24, 10, 12)}

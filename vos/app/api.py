@@ -1,4 +1,4 @@
-"""How a plain function becomes a route, and its faults become answers."""
+"""Wraps a plain function as a route: JSON in and out, and errors as HTTP statuses with a sentence."""
 
 import json
 from collections.abc import Callable

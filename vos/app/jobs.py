@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from vos.core.errors import VosError
 from vos.core.types import Progress
-from vos.io.atomic import write_text
+from vos.io.atomic import clear_partials, write_text
 
 _RATE_SECONDS = 20.0
-"""The time left is judged from this much of the latest progress."""
+"""The time left is estimated from the rate over this window."""
 
 
 class Task(BaseModel):
@@ -40,7 +40,7 @@ Work = Callable[[Task, Stage], list[str]]
 
 
 class _Stopped(BaseException):
-    """Like KeyboardInterrupt, which every job already survives."""
+    """Raised from a job's progress callback. Like KeyboardInterrupt, it is not caught on the way out."""
 
 
 class JobRunner:
@@ -57,6 +57,7 @@ class JobRunner:
         with self._starting:
             if self.status["state"] in ("running", "stopping"):
                 raise VosError("another job is running", "Wait for it to end, or stop it.")
+            clear_partials([self._pending])
             write_text(self._pending, task.model_dump_json())
             self._stop.clear()
             self.status = {"state": "running", "task": task.model_dump(), "run": time.time(), "title": "Starting"}
@@ -99,9 +100,9 @@ class JobRunner:
             if self._stop.is_set():
                 raise _Stopped
             now = time.monotonic()
-            # Frames that were done before pass in a flash, and say nothing of the rate.
             while samples and (samples[0][0] != step or (len(samples) > 2 and now - samples[0][1] > _RATE_SECONDS)):
                 samples.popleft()
+            # On resuming, finished frames pass at once and say nothing of the rate.
             if len(samples) == 1 and now - samples[0][1] < 0.01:
                 samples.clear()
             samples.append((step, now, done))

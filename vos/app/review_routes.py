@@ -12,9 +12,10 @@ from vos.app.api import Call, route
 from vos.app.video_routes import OnScreen
 from vos.app.workspace import NotFound
 from vos.core.errors import VosError
-from vos.io.output import STATE, SequenceOutput
+from vos.io.output import STATE
 from vos.pipeline.marking import Coordinate, outline_at
-from vos.pipeline.review import Review, counted_videos
+from vos.pipeline.review import Review
+from vos.pipeline.summary import counted_videos, read_counts
 from vos.report.edits import Edit
 
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox allow-modals allow-downloads"
@@ -51,8 +52,8 @@ def fruit(call: Call) -> dict[str, Any]:
 
 
 def crop(call: Call) -> Response:
-    kept = {"Cache-Control": "private, max-age=3600"}  # The address names the view.
-    return Response(_review(call).crop(call.path["id"]), media_type="image/jpeg", headers=kept)
+    headers = {"Cache-Control": "private, max-age=3600"}  # The URL holds the frame and box, so it changes with them.
+    return Response(_review(call).crop(call.path["id"]), media_type="image/jpeg", headers=headers)
 
 
 def change(call: Call) -> dict[str, Any]:
@@ -100,12 +101,13 @@ def report_options(call: Call) -> dict[str, Any]:
 
     root, _ = _reported(call)
     hand_counts, scale = remembered_options(root)
-    counts = {name: SequenceOutput(root, name).read_summary("run")["objects"] for name in counted_videos(root)}
+    counts = {name: summary["objects"] for name, summary in read_counts(root).items() if summary}
     videos = [{"name": name, "seen": seen, "byHand": hand_counts.get(name)} for name, seen in counts.items()]
     return {"videos": videos, "scale": scale}
 
 
 def _reported(call: Call) -> tuple[Path, dict[str, Path]]:
+    """The folder of counts and its videos by name, checked for links that lead outside."""
     root, videos = call.workspace.results_folder(call.path["result"])
     call.workspace.catalog.all_inside(root / STATE)
     for name in counted_videos(root):

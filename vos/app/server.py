@@ -24,7 +24,7 @@ _PENDING = ".vos-job.json"
 
 
 class PageServer:
-    """Listens from the moment that it is made, and answers while `run` lasts.
+    """Binds its port when it is made, and serves while `run` lasts.
 
     Without `port` it takes the usual one, or any free one if that is taken.
     """

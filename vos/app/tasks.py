@@ -7,6 +7,7 @@ from vos.app.jobs import Stage, Task
 from vos.app.workspace import Workspace
 from vos.core.errors import VosError
 from vos.pipeline.catalog import COUNTED, FOLLOWED, MODELS
+from vos.pipeline.disk import is_disk_full
 
 
 def do_task(workspace: Workspace, task: Task, stage: Stage) -> list[str]:
@@ -22,7 +23,7 @@ def do_task(workspace: Workspace, task: Task, stage: Stage) -> list[str]:
                 else:
                     _count(workspace, key, model, title, stage)
             except VosError as error:
-                if len(task.videos) == 1:
+                if len(task.videos) == 1 or is_disk_full(error):
                     raise
                 notes.append(workspace.explain(error))
             workspace.rescan()
@@ -71,9 +72,10 @@ def _model(workspace: Workspace, task: Task, stage: Stage, notes: list[str]) -> 
         learn_from_examples, video.path, run, examples=footage.labels, progress=progress, **workspace.compute
     )
     try:
-        learn()  # With `overwrite` it would learn the same marks again.
-    except VosError:
-        if not (run / ACCOUNT).exists() and (run / "model.json").exists():  # The user's own model.
+        learn()  # Skips or resumes a run on the same marks, which `overwrite` would train again.
+    except VosError as error:
+        is_users_model = (run / "model.json").exists() and not (run / ACCOUNT).exists()
+        if is_users_model or is_disk_full(error):
             raise
         learn(overwrite=True)
     notes += read_doubts(run)

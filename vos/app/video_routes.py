@@ -12,7 +12,7 @@ from vos.pipeline.viewing import DoubtTrace, to_jpeg, trace_objects
 
 MARKS = "marks"
 """The layer of marks over followed objects. Every other layer is a result's key."""
-_FINDS = "examples.jpg"
+_EXAMPLES_SHEET = "examples.jpg"
 
 
 class _Picture(BaseModel):
@@ -25,11 +25,11 @@ class OnScreen(BaseModel):
 
 
 def library(call: Call) -> dict[str, Any]:
-    """No video is opened, so that the page is up at once."""
+    """The folder's videos, results and models. No video is opened, so that the page is up at once."""
     catalog = call.workspace.rescan()
     videos = [_listed(catalog, footage) for footage in catalog.footage.values()]
     models = [
-        {"key": key, "name": catalog.shown(path), "hasFinds": (path / _FINDS).is_file()}
+        {"key": key, "name": catalog.shown(path), "hasFinds": (path / _EXAMPLES_SHEET).is_file()}
         for key, path in catalog.models.items()
     ]
     return {"name": catalog.root.name, "videos": videos, "models": models}
@@ -54,7 +54,7 @@ def _result(catalog: Catalog, footage: Footage, result: Result) -> dict[str, Any
 
 def finds(call: Call) -> bytes:
     """What a model that was learnt from examples took for fruit."""
-    return call.workspace.catalog.inside(call.workspace.model(call.path["model"]) / _FINDS).read_bytes()
+    return call.workspace.catalog.inside(call.workspace.model(call.path["model"]) / _EXAMPLES_SHEET).read_bytes()
 
 
 def details(call: Call) -> dict[str, Any]:

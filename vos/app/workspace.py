@@ -94,7 +94,7 @@ class Workspace:
             return self._open[key]
 
     def mask(self, video: Video, output: SequenceOutput, frame: int) -> Mask | None:
-        """None where there is none, or none yet."""
+        """A result's mask, or None if the frame has none yet."""
         path = self.catalog.inside(output.frame(video.frame_names[frame]))
         try:
             return read_mask(path, size=video.size)
@@ -104,7 +104,7 @@ class Workspace:
             return None
 
     def outline(self, key: str, frame: int, view: Box | None) -> Outline:
-        """Ready for clicks in the part of the frame that is on screen."""
+        """An outliner prepared for the part of the frame that is on screen."""
         opened = self.open(key)
         height, width = opened.video.size
         left, top, right, bottom = view or (0, 0, width, height)

@@ -50,8 +50,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> App:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if argv is None:  # The process is ours.
-        _spare_the_collector()
+    if argv is None:  # Run as a program, so process-wide settings may change.
+        _defer_garbage_collection()
         keep_freed_memory()
         warnings.formatwarning = lambda message, *_, **__: f"warning: {printable(str(message))}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -64,39 +64,39 @@ def main(argv: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         from vos.cli.usage import explain
 
-        return _stop(f"error: {explain(error, named)}", 2)
+        return _fail(f"error: {explain(error, named)}", 2)
     except VosError as error:
-        return _stop(f"error: {error}")
+        return _fail(f"error: {error}")
     except KeyboardInterrupt:
-        return _stop("Stopped. Run the same command again to go on.", 130)
+        return _fail("Stopped. Run the same command again to go on.", 130)
     except MemoryError:
-        return _stop("error: out of memory. Close other programs, or use smaller frames, and run the command again.")
+        return _fail("error: out of memory. Close other programs, or use smaller frames, and run the command again.")
     except RuntimeError as error:
         if type(error).__name__ != "OutOfMemoryError":  # By name, since importing torch would slow every command.
             raise
-        return _stop("error: the GPU is out of memory. Close other programs, lower the sizes, or use --device cpu.")
+        return _fail("error: the GPU is out of memory. Close other programs, lower the sizes, or use --device cpu.")
     except OSError as error:
         _drop_unwritable_output()
         if isinstance(error, BrokenPipeError):
             return 141
         remedy = "Check paths, free space and permissions, then run the same command again."
-        return _stop(f"error: {VosError(error.strerror or str(error), remedy, path=error.filename)}")
+        return _fail(f"error: {VosError(error.strerror or str(error), remedy, path=error.filename)}")
 
 
-def _spare_the_collector() -> None:
-    """torch's modules are many objects that never die. Full collections walk them all, during imports and at exit."""
+def _defer_garbage_collection() -> None:
+    """Make full collections rare, and skip the one at exit: each walks all of torch's long-lived objects."""
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, 200)
     atexit.register(gc.freeze)
 
 
-def _stop(message: str, status: int = 1) -> int:
+def _fail(message: str, status: int = 1) -> int:
     print(printable(message), file=sys.stderr)  # noqa: T201
     return status
 
 
 def _drop_unwritable_output() -> None:
-    """Python flushes standard output as it exits, and would report a closed pipe or a full disk once more."""
+    """Send standard output to the null device if it fails, or Python reports the same error again at exit."""
     try:
         sys.stdout.flush()
     except OSError:

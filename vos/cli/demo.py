@@ -1,8 +1,8 @@
 """`vos demo`."""
 
 from pathlib import Path
+from typing import Any
 
-import vos
 from vos.cli.console import console, say, show_progress
 from vos.cli.flags import Switch
 from vos.core.settings.base import Device
@@ -33,27 +33,18 @@ def command(
         Replace the results of a demo with other settings.
     """
     from vos.eval import export, tables
-    from vos.io.synthetic import SPLIT_FILE, write_orchard
+    from vos.pipeline import demo
 
     with show_progress() as progress:
+        common: dict[str, Any] = {"device": device, "overwrite": overwrite, "progress": progress}
         if full:
-            from vos.pipeline.demo import run_every_stage
-
-            result, scores = run_every_stage(out, device=device, overwrite=overwrite, progress=progress)
+            result, scores = demo.run_every_stage(out, **common)
             said = f"Counted {result.objects} fruit in {result.frames} drawn frames, with no mask."
         elif preset is None:
-            from vos.pipeline.demo import click_and_count
-
-            result, scores = click_and_count(out, device=device, overwrite=overwrite, progress=progress)
+            result, scores = demo.click_and_count(out, **common)
             said = f"Counted {result.objects} fruit in {result.frames} drawn frames, from five clicks on the first."
         else:
-            data, results = out / "drawn-orchard", out / "results"
-            if not (data / SPLIT_FILE).exists():
-                write_orchard(data)
-            (result,) = vos.propagate_to(
-                data, results, split="val", overwrite=overwrite, preset=preset, device=device, progress=progress
-            )
-            scores = vos.evaluate(data, results, split="val", progress=progress)
+            result, scores = demo.propagate_first_mask(out, preset, **common)
             said = f"Followed {result.objects} fruit through {result.frames} drawn frames, from the first mask alone."
     export.write_davis_tables(scores, result.masks.parent)
     console.print(said + "\n")

@@ -11,7 +11,7 @@ from vos.cli.flags import Switch
 from vos.core.errors import VosError
 from vos.core.settings.eval import EvalSettings
 
-_MOST_WORKERS = 8
+_MAX_WORKERS = 8
 
 
 def command(
@@ -73,7 +73,7 @@ def command(
             protect(path)  # Refuses a file of the user's before any time is spent.
     settings = EvalSettings.load(config, settings)
     choice: dict[str, Any] = {"split": split, "classes": classes, "resolution": resolution, "settings": settings}
-    workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
+    workers = workers or min(os.cpu_count() or 1, _MAX_WORKERS)
     with show_progress() as progress:
         scores = evaluate(dataset, results, **choice, workers=workers, progress=progress)
         other = against and evaluate(scores.dataset or dataset, against, **choice, workers=workers, progress=progress)

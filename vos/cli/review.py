@@ -1,9 +1,8 @@
 """`vos review`."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -13,7 +12,6 @@ from vos.core.errors import VosError
 
 if TYPE_CHECKING:
     from vos.pipeline.review import Review
-    from vos.report.replay import Outcome
 
 _Several = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True)]
 _NUMBER = r"-?\d+(?:\.\d*)?"
@@ -40,7 +38,7 @@ def command(
     all: Switch = False,
     video: Path | None = None,
 ) -> None:
-    """List the doubtful fruit of a count, or correct it. The count, masks and tables follow without tracking again.
+    """List the doubtful fruit of a count, or correct it. Edits need no new tracking.
 
     Parameters
     ----------
@@ -49,11 +47,11 @@ def command(
     name
         The video to list or edit. An edit needs it if the folder holds several.
     delete
-        ID: a fruit that is none.
+        ID: delete a false find from every frame.
     merge
-        ID,ID: fruit that are one. It keeps the first id.
+        ID,ID: count these as one fruit, with the first id.
     split
-        ID@FRAME: from this frame on, it is another fruit.
+        ID@FRAME: count it as a new fruit from this frame on.
     add
         LEFT,TOP,RIGHT,BOTTOM@FRAME: a box round a fruit that was missed.
     class_name
@@ -61,35 +59,28 @@ def command(
     undo
         Take back the last edit.
     drop
-        Take back the edit of this number.
+        Take back the edit of this number in the list.
     all
         List every fruit, not only the doubtful.
     video
         Where the video is, if it has moved since it was counted.
     """
-    from vos.pipeline.review import Review, counted_videos
+    from vos.pipeline.review import Review
+    from vos.pipeline.review_request import Step, apply_request
+    from vos.pipeline.summary import require_counted
 
-    asked = {"split": split, "merge": merge, "delete": delete, "add": add}
-    edits = [(action, _numbers(action, word)) for action, words in asked.items() for word in words]
-    names = counted_videos(results) if name is None else [name]
-    if not names:
-        raise VosError("holds no finished count", "Give the --out folder of `vos run`.", path=results)
-    if (editing := bool(edits or undo or drop is not None)) and len(names) > 1:
+    flags = {"split": split, "merge": merge, "delete": delete, "add": add}
+    steps = [Step("undo", [drop])] if undo or drop is not None else []
+    steps += [Step(action, _numbers(action, word), class_name) for action, words in flags.items() for word in words]
+    names = require_counted(results) if name is None else [name]
+    if steps and len(names) > 1:
         raise VosError("holds several videos", f"Name one after the folder: {', '.join(names)}.", path=results)
     for review in (Review(results, each, video=video) for each in names):
-        if undo or drop is not None:
-            undone = review.undo(drop)
-            say(f"Took back: {undone.action} the fruit at {undone.fruit}.")
-        for action, numbers in edits:
-            for outcome in _make(review, action, numbers, class_name):
-                say(outcome.text)
-        _show(review, every_fruit=all, only_lost=editing)
-        if editing and review.counted.output.overlay.exists():
+        for sentence in apply_request(review, steps, video) if steps else ():
+            say(sentence)
+        _show(review, every_fruit=all, only_lost=bool(steps))
+        if steps and review.counted.output.overlay.exists():
             say("  The overlay does not show this yet: delete it, and run the same `vos run` again.")
-    if editing:
-        from vos.pipeline.report import update_report
-
-        update_report(results, video=video)
 
 
 def _numbers(action: str, word: str) -> list[float]:
@@ -97,17 +88,6 @@ def _numbers(action: str, word: str) -> list[float]:
     if not re.fullmatch(pattern, tight := re.sub(r"\s*([,@])\s*", r"\1", word.strip())):
         raise VosError(f"--{action} {word} is not {form}", f"Write, for example, --{action} {example}.")
     return [float(part) if "." in part else int(part) for part in re.split("[,@]", tight)]
-
-
-def _make(review: "Review", action: str, numbers: list[Any], class_name: str | None) -> Iterator["Outcome"]:
-    if action == "delete":
-        yield from map(review.delete, numbers)
-    elif action == "merge":
-        yield from (review.merge(numbers[0], other) for other in numbers[1:])
-    elif action == "split":
-        yield review.split(*numbers)
-    else:
-        yield review.add(numbers[4], numbers[:4], class_name=class_name)
 
 
 def _show(review: "Review", *, every_fruit: bool, only_lost: bool) -> None:

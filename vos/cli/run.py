@@ -38,9 +38,9 @@ def command(
     segmenter
         The run folder of `vos train`. Without it, one is learnt from about five --click or --box.
     detections
-        Another detector's finds instead: MOT text, COCO results, or a folder of YOLO text or masks.
+        Another detector's output instead: MOT text, COCO results, or a folder of YOLO text or masks.
     out
-        The folder for masks, tables and overlays.
+        The folder for the counts, report, masks and overlays.
     fusion
         The run folder of `vos fuse`. Without it, a weighted mean fuses.
     mask

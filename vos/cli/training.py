@@ -13,7 +13,7 @@ FEW_STEPS = 20
 
 def print_summary(summary: "Summary") -> None:
     if rank_and_world_size()[0]:
-        return  # The first process speaks for all.
+        return  # Only the first process prints.
     if summary.skipped:
         say("This run had already finished. Add --overwrite to train it again.")
     learning = summary.learning_seconds or summary.seconds

@@ -5,11 +5,13 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from vos.core.errors import VosError
-from vos.io.images import IMAGE_SUFFIXES, list_entries
+from vos.io.digest import digest_files
+from vos.io.images import IMAGE_SUFFIXES, list_entries, list_files
 from vos.io.labels.names import fold
 from vos.io.output import STATE, SequenceOutput
 from vos.io.paths import VIDEO_SUFFIXES, require_input
@@ -82,9 +84,9 @@ class Catalog:
             if link is not None:
                 self._add(link, VosError(*_OUTSIDE, path=link))
             elif not (path.is_dir() and path.parent.name == LABELS):
-                twin = owners.setdefault((path.parent, fold(video_name(path))), path)
-                problem = f"has the same name as {twin.name}", "Rename one: results are named after videos."
-                self._add(path, None if twin == path else VosError(*problem, path=path))
+                first = owners.setdefault((path.parent, fold(video_name(path))), path)
+                problem = f"has the same name as {first.name}", "Rename one: results are named after videos."
+                self._add(path, None if first == path else VosError(*problem, path=path))
         for output in outputs:
             self._attach(output)
 
@@ -96,13 +98,13 @@ class Catalog:
         return self.root.name if path == self.root else path.relative_to(self.root).as_posix()
 
     def inside(self, path: Path) -> Path:
-        """`path`, unless a link takes it out of the folder."""
+        """Return `path`, or raise if a symbolic link takes it out of the folder."""
         if not path.resolve().is_relative_to(self.root):
             raise VosError(*_OUTSIDE, path=path)
         return path
 
     def all_inside(self, folder: Path) -> Path:
-        """`folder`, unless a link takes it or anything under it out."""
+        """As `inside`, for a folder and everything under it."""
         pending, seen = [self.inside(folder).resolve()], set()
         while pending:
             seen.add(current := pending.pop())
@@ -121,8 +123,8 @@ class Catalog:
         self.footage[key] = Footage(key, path, path if path == self.root else path.parent, fault)
 
     def _walk(self) -> tuple[list[Path], list[SequenceOutput]]:
-        """Note the frame models, and return the videos and every sequence's output."""
-        videos, outputs, is_plain, pending = [], [], True, [self.root]
+        """Collect the frame models, and return the videos and every sequence's output."""
+        videos, outputs, only_video_files, pending = [], [], True, [self.root]
         while pending:
             folder = pending.pop()
             if self._is_model(folder) and folder != self.root:
@@ -137,9 +139,9 @@ class Catalog:
                 videos += [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES and entry.is_file()]
                 pending += [entry for entry in reversed(folders) if not entry.is_symlink()]
                 has_pictures = any(entry.suffix.lower() in IMAGE_SUFFIXES for entry in entries)
-                is_plain &= not has_pictures and not any(map(Path.is_symlink, folders))
-        # The full search tells frames from masks, but lists every result too: 0.4 s for each ten minutes of video.
-        return videos if is_plain and videos else find_videos(self.root), outputs
+                only_video_files &= not has_pictures and not any(map(Path.is_symlink, folders))
+        # `find_videos` is needed only to tell frames from masks. It lists every result too: 0.4 s per 10 min of video.
+        return videos if only_video_files and videos else find_videos(self.root), outputs
 
     def _is_model(self, folder: Path) -> bool:
         try:
@@ -148,13 +150,31 @@ class Catalog:
             return False
 
     def _attach(self, output: SequenceOutput) -> None:
-        """Of several videos with its name, an output belongs to the nearest."""
         namesakes = [found for found in self.footage.values() if found.name == output.name and not found.fault]
         with suppress(VosError):  # A damaged record is reported by the job that meets it.
             result = Result(self.key(output.root), output, output.read_record())
             if namesakes and result.command in _WITH_MASKS:
-                near = {output.root, *output.root.parents}
-                owner = max(
-                    namesakes, key=lambda found: (len(near.intersection(found.path.parents)), found.home in near)
-                )
-                owner.results.append(result)
+                _owner(result, namesakes).results.append(result)
+
+
+def _owner(result: Result, namesakes: list[Footage]) -> Footage:
+    """Which of the videos with its name a result was made from.
+
+    The page's own folders and a count's recorded path say so at once. Otherwise the videos' digests are compared,
+    the nearest first; if none matches, it is the nearest.
+    """
+    root, source = result.output.root, result.record["summary"].get("source")
+    for found in namesakes:
+        if len(namesakes) == 1 or str(found.path) == source:
+            return found
+    near = {root, *root.parents}
+    ranked = sorted(namesakes, key=lambda found: (-len(near.intersection(found.path.parents)), found.home not in near))
+    if root in (ranked[0].home / FOLLOWED, ranked[0].home / COUNTED):
+        return ranked[0]
+    recipe = json.dumps(result.record["recipe"])
+    return next((found for found in ranked if _digest(found.path, found.path.stat().st_mtime_ns) in recipe), ranked[0])
+
+
+@lru_cache(1024)
+def _digest(video: Path, modified: int) -> str:
+    return digest_files(list_files(video, IMAGE_SUFFIXES) if video.is_dir() else [video])

@@ -1,4 +1,4 @@
-"""The second pass of `vos run`: the tracks that count get their final ids, masks and tables."""
+"""The second pass of `vos run`: the confirmed tracks get their final ids, masks and tables."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -35,13 +35,13 @@ class _Totals:
 def write_counted(
     work: Work, raw: RawTracks, tracker: BoxTracker, table: Path, *, order: range, kept: Collection[int], masks: bool
 ) -> None:
-    """Write the masks that are missing, the objects table and the tracks `table`. `order` is that of the steps.
+    """Write the masks that are missing, the objects table and the tracks `table`. `order` maps steps to frames.
 
     The ids in `kept` stay, and the others are numbered on from them without gaps.
     """
-    video, fresh = work.video, count(max(kept, default=0) + 1)
+    video, new_ids = work.video, count(max(kept, default=0) + 1)
     tracks = sorted(tracker.counted(), key=lambda track: track.id)
-    counted = {track.id if track.id in kept else next(fresh): track for track in tracks}
+    counted = {track.id if track.id in kept else next(new_ids): track for track in tracks}
     if masks and max(counted, default=0) > MAX_ID:
         remedy = "Count it in parts, with --start and --end, or add --boxes-only."
         raise VosError(f"shows more than the {MAX_ID:,} fruit that masks can hold", remedy, path=video.path)
@@ -80,7 +80,7 @@ def write_counted(
 
 
 def _measure(tracks: Tracks, *, drawn: bool) -> dict[int, tuple[float, ...]]:
-    """By id: area, centroid, box and score. A bare box is kept as the detector gave it, and has its ellipse's area."""
+    """By id: area, centroid, box and score. A box with no mask is kept as given, and has its ellipse's area."""
     is_outlined = any(tracks.outlines)
     regions = {region.id: region for region in measure_regions(tracks.mask)} if drawn or is_outlined else {}
     objects: dict[int, tuple[float, ...]] = {}
@@ -90,7 +90,8 @@ def _measure(tracks: Tracks, *, drawn: bool) -> dict[int, tuple[float, ...]]:
         if tracks.outlines[number] is None:
             area = region.area if region else round(math.pi / 4 * (right - left) * (bottom - top))
             place = (left + right - 1) / 2, (top + bottom - 1) / 2, left, top, right - left, bottom - top
-            objects[key] = area, *(int(cell) if cell % 1 == 0 else round(cell, 2) for cell in place), score
+            rounded = (round(cell, 2) for cell in place)
+            objects[key] = area, *(int(cell) if cell % 1 == 0 else cell for cell in rounded), score
         elif region:
             objects[key] = region.area, round(region.x, 1), round(region.y, 1), *region[4:], score
     return objects

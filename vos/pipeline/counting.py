@@ -6,6 +6,7 @@ import json
 import logging
 from bisect import bisect_right
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +17,9 @@ from vos.core.errors import VosError
 from vos.core.protocols import Fuser, Tracker
 from vos.core.settings.fuse import CountSettings, RunSettings
 from vos.core.types import PathArg, Progress, no_progress
+from vos.eval.objects import require_classes
 from vos.fuse.fusers import NetworkFuser, WeightedMean
-from vos.io.atomic import write_text
+from vos.io.atomic import clear_partials, write_text
 from vos.io.digest import digest_model
 from vos.io.labels import ImageLabels
 from vos.io.labels.mot import is_ground_truth
@@ -26,7 +28,7 @@ from vos.io.predictions import PredictionFolder
 from vos.io.video import Video
 from vos.pipeline.batch import run_each
 from vos.pipeline.confirmation import write_counted
-from vos.pipeline.detecting import DetectionFiles, has_any, learn_from_prompts, require_classes
+from vos.pipeline.detecting import DetectionFiles, learn_from_prompts
 from vos.pipeline.examples import read_doubts
 from vos.pipeline.finishing import write_overlay
 from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
@@ -64,12 +66,13 @@ def run_to(
     progress: Progress = no_progress,
     **values: Any,
 ) -> list[SequenceResult]:
-    """Find, track and count the fruit in a video, a folder of videos or a data set. `.objects` is each one's count.
+    """Find, track and count the fruit in a video, a folder of videos or a data set.
 
         (result,) = vos.run_to("row7.mp4", "results", segmenter="runs/apples")
 
     The fruit are found by the frame model `segmenter`, or are another detector's `detections`. With neither, a model is
-    learnt from `click=[(x, y), ...]`. `values` are fields of `RunSettings`, such as `every=2`.
+    learnt from `click=[(x, y), ...]`, in pixels. `values` are fields of `RunSettings`, such as `every=2`. Returns for
+    each video: the count `objects`, the count by class `classes`, and the paths `masks`, `table` and `overlay`.
     """
     chosen, folder = RunSettings.load(config, settings, **values), Path(out)
     if no_mask and mask is not None:
@@ -91,8 +94,7 @@ def run_to(
         no_mask = mask is None
     model = None if segmenter is None else open_model(segmenter, **shared)
     has_labels = mask is not None or (not no_mask and any(found.has_ground_truth for found in sources))
-    if model and model.classes and chosen.classes and not has_labels:
-        require_classes(chosen.classes, model.classes, model.run)
+    classes = _detector_classes(chosen.classes, model, has_labels=has_labels) if model else chosen.classes
     files = None if detections is None else DetectionFiles(Path(detections), len(sources), chosen.classes)
     fuser: Fuser = WeightedMean(chosen.weight)
     if model and fusion is not None:
@@ -100,26 +102,42 @@ def run_to(
     recipe = chosen.model_dump(mode="json", include={*CountSettings.model_fields, "weight", "boxes_only"})
     recipe |= {"command": "run", "segmenter": model and digest_model(model.run), "fusion": digest_model(fusion)}
     recipe |= {"fruit_size": model and model.fruit_size, "propagation": bool(fusion or chosen.asks_for_propagation)}
-    job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask)
+    job = _Count(chosen, recipe, folder, overwrite, model, files, fuser, no_mask, classes)
     for doubt in job.doubts:
         logging.getLogger("vos").warning("The frame model is unsure: %s", doubt)
     try:
         with summarising(folder, [found.name for found in sources]):
             results = run_each(sources, job.run, progress)
     except VosError:
-        update_report(folder, progress=progress)  # For the videos that are done.
+        with suppress(VosError, OSError):  # Report the videos that are done; the first fault is the one to raise.
+            update_report(folder, progress=progress)
         raise
     update_report(folder, progress=progress)
     return results
 
 
+def _detector_classes(wanted: tuple[str, ...] | None, model: FrameModel, *, has_labels: bool) -> tuple[str, ...] | None:
+    """--classes as it applies to the frame model. It may name only the labels' classes, and then filters none."""
+    try:
+        require_classes(wanted, set(model.classes), Path(model.run))
+    except VosError:
+        if not has_labels:
+            raise
+        return None
+    return wanted if model.classes else None
+
+
 @dataclass(frozen=True)
 class _Count(VideoJob):
+    """Track, confirm, apply the review edits, then draw the overlay."""
+
     settings: RunSettings
     model: FrameModel | None
     detections: DetectionFiles | None
     fuser: Fuser
     no_mask: bool
+    classes: tuple[str, ...] | None
+    """The detector's classes to count; None for all."""
 
     @cached_property
     def propagator(self) -> Tracker:
@@ -139,7 +157,7 @@ class _Count(VideoJob):
         return {output.table, self.table(output)} if self.settings.boxes_only else super().files(output, masks)
 
     def plan(self, source: Source, video: Video, labels: Mapping[int, ImageLabels]) -> Plan:
-        # MOTChallenge gives a tracker no first frame.
+        # By MOTChallenge's protocol, a tracker is not given the first frame's boxes.
         is_truth = source.has_ground_truth and any(is_ground_truth(found.source) for found in labels.values())
         plan = make_plan(
             video, {} if self.no_mask or is_truth else labels, self.settings, ground_truth=source.has_ground_truth
@@ -156,17 +174,18 @@ class _Count(VideoJob):
 
     def write(self, work: Work) -> dict[str, Any]:
         _, video, _, masks, output, _ = work
-        table, noted = self.table(output), output.record.with_name("cuts.json")
+        table, cuts_file = self.table(output), output.record.with_name("cuts.json")
+        clear_partials([cuts_file])
         withdraw_edits(output)
         # A finished run's raw tracks are gone, and adding its overlay must not track the whole video again.
         if not all(path.exists() for path in self.files(output, masks) - {output.overlay}):
-            self._count(work, noted)
+            self._count(work, cuts_file)
         self.revise(output, video.whole)
-        moments, classes = _read_tracks(table)
+        counted_at, classes = _read_tracks(table)
         if self.settings.overlay and not output.overlay.exists():
-            _write_overlay(work, moments)
-        cuts = json.loads(noted.read_bytes()) if noted.exists() else []
-        summary = {"objects": len(moments), "review": [], "frames": len(video), "size": video.size, "cuts": cuts}
+            _write_overlay(work, counted_at)
+        cuts = json.loads(cuts_file.read_bytes()) if cuts_file.exists() else []
+        summary = {"objects": len(counted_at), "review": [], "frames": len(video), "size": video.size, "cuts": cuts}
         notes = {"cuts before frames": " ".join(map(str, cuts)), "unsure": " ".join(self.doubts)}
         columns = classes | {name: note for name, note in notes.items() if note}
         return summary | {"source": str(video.path.resolve()), "classes": list(classes), "columns": columns}
@@ -174,10 +193,12 @@ class _Count(VideoJob):
     def _count(self, work: Work, cuts: Path) -> None:
         source, video, plan, _, output, progress = work
         order = range(len(video))[:: -1 if self.settings.direction == "backward" else 1]
-        raw, given, chosen = RawTracks(output.scratch / "raw", video), plan.check(video), self.settings
+        raw, given, chosen = (
+            RawTracks(output.scratch / "raw", video),
+            plan.check(video),
+            self.settings.model_copy(update={"classes": self.classes}),
+        )
         counter: Counter | FusedTracker
-        if self.model and not has_any(chosen.classes or (), self.model.classes):  # They name only the labels' classes.
-            chosen = chosen.model_copy(update={"classes": None})
         if self.model and (plan.masks or self.recipe["propagation"]):
             rules = chosen.model_dump(include={"min_score", "min_frames", "classes"})
             rules["first_id"] = max(given, default=0) + 1
@@ -186,7 +207,7 @@ class _Count(VideoJob):
             steps: Steps = Schedule(counter, video, plan, output.scratch / "spool")
         else:
             rules = chosen.model_dump(include=set(CountSettings.model_fields), exclude_none=True)
-            # Frames in a folder may be any time apart.
+            # Frames in a folder may be any time apart, so each one is detected.
             counter = Counter(self.model, **({"detect_every": 0} if video.path.is_dir() else {}) | rules)
             found = self.detections.read(source.name, video.whole) if self.detections else None
             steps = CounterSteps(counter, video, order, found)
@@ -198,16 +219,16 @@ class _Count(VideoJob):
         write_counted(work, raw, counter.tracker, self.table(output), order=order, kept=given, masks=masks)
 
 
-def _write_overlay(work: Work, moments: list[int]) -> None:
-    """With the running count. The report's fruit are measured on the way, which spares decoding the video again."""
+def _write_overlay(work: Work, counted_at: list[int]) -> None:
+    """Write the overlay with the running count, and measure the report's fruit from the same decoded frames."""
     positions, views = work.video.positions, collect_views(work.output, work.video.whole)
     write_overlay(
         work.output.overlay,
         work.video,
         work.masks,
         ids=True,
-        caption=lambda index: f"{bisect_right(moments, positions[index])} fruit counted",
-        see=lambda index, frame, mask: views.see(positions[index], frame, mask),
+        caption=lambda index: f"{bisect_right(counted_at, positions[index])} fruit counted",
+        on_frame=lambda index, frame, mask: views.add_frame(positions[index], frame, mask),
         progress=work.progress,
     )
     views.save()

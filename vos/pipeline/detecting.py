@@ -8,7 +8,8 @@ from typing import Any
 
 from vos.core.errors import VosError
 from vos.core.settings.fuse import RunSettings
-from vos.core.types import Detections, PathArg, Progress
+from vos.core.types import Detections, Progress
+from vos.eval.objects import require_classes
 from vos.io.detections import find_detections, mot_detections, read_detections
 from vos.io.paths import require_input
 from vos.io.video import Video
@@ -31,11 +32,13 @@ def learn_from_prompts(
 
 @dataclass
 class DetectionFiles:
+    """The file or folder given as --detections. The latest video's detections are cached."""
+
     path: Path
     videos: int
     """How many videos there are. Several need a folder, with an entry named after each."""
     classes: Collection[str] | None
-    """Those to count, of which each video's detections must have one."""
+    """The classes to count. Each video's detections must have at least one of them."""
     _latest: dict[str, Mapping[int, Detections]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,33 +48,24 @@ class DetectionFiles:
             raise VosError(f"is one file, and there are {self.videos} videos", remedy, path=self.path)
 
     def files(self, name: str) -> list[Path]:
-        own = self._own(name)
-        return sorted(path for path in own.rglob("[!.]*") if path.is_file()) if own.is_dir() else [own]
+        place = self._path_of(name)
+        return sorted(path for path in place.rglob("[!.]*") if path.is_file()) if place.is_dir() else [place]
 
     def read(self, name: str, video: Video) -> Mapping[int, Detections]:
-        """By position in the whole `video`."""
+        """The detections of the video `name`, by frame position in the whole `video`."""
         if name not in self._latest:
-            found = read_detections(own := self._own(name), video)
+            found = read_detections(place := self._path_of(name), video)
             if self.classes and found:
-                require_classes(self.classes, {kind for each in found.values() for kind in each.classes}, own)
+                if not any(known := {kind for each in found.values() for kind in each.classes}):
+                    raise VosError("has no class names", "Leave out --classes.", path=place)
+                require_classes(self.classes, known, place)
             self._latest = {name: found}
         return self._latest[name]
 
-    def _own(self, name: str) -> Path:
+    def _path_of(self, name: str) -> Path:
         if self.videos > 1:
             return find_detections(self.path, name)
         if self.path.is_dir():
             with suppress(VosError):
                 return find_detections(self.path, name)
         return mot_detections(self.path)
-
-
-def has_any(wanted: Collection[str], present: Collection[str]) -> bool:
-    return bool({name.casefold() for name in present} & {name.casefold() for name in wanted})
-
-
-def require_classes(wanted: Collection[str], present: Collection[str], path: PathArg) -> None:
-    """Refuse to count no class at all. `path` is that of the model or detections with the `present` ones."""
-    if not has_any(wanted, present):
-        remedy = f"Give --classes some of: {', '.join(sorted(present))}." if present else "Leave out --classes."
-        raise VosError(f"has no class {', '.join(wanted)}", remedy, path=path)

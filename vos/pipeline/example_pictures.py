@@ -82,7 +82,7 @@ def _from_file(path: Path, videos: Mapping[str, Video], classes: Collection[str]
     for name, video in videos.items():
         try:
             if video.reader == "pillow" and shared:
-                own = place_labels(found, video.frame_names, name, lambda fault: faults.append(fault))
+                own = place_labels(found, video.frame_names, name, faults.append)
             else:
                 own = dict(labels_for(video, path, classes=classes, shared=shared))
         except VosError as fault:

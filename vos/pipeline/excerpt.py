@@ -1,4 +1,4 @@
-"""With --start, --end or --every: from what the user gave for the whole video to a plan for the chosen frames."""
+"""With --start, --end or --every: maps prompts, labels and plans from the whole video to the chosen frames."""
 
 import logging
 from bisect import bisect_left, bisect_right

@@ -21,7 +21,9 @@ def extract_frames(
 ) -> list[Path]:
     """Save every n-th frame, upright, as `out/<video>/<frame>.jpg`. A label of that name then finds its frame.
 
-    `video` may be a folder of videos.
+        files = vos.extract_frames("row7.mp4", "photos", every=10)
+
+    `video` may be a folder of videos. Returns the files.
     """
     if every < 1:
         raise VosError(f"--every is {every}", "Give 1 or more.")
@@ -52,7 +54,7 @@ def _extract(source: Source, output: SequenceOutput, every: int, overwrite: bool
 
 
 def _labelled_frames(output: SequenceOutput) -> set[str]:
-    """The names of those that have labels anywhere in the output folder."""
+    """The names of the frames that have labels anywhere in the output folder."""
     with suppress(VosError):  # There are none yet.
         found, folder = read_labels(output.root, on_fault=lambda fault: None), output.folder.resolve()
         return {labels.name for labels in found if (labels.image or labels.source).parent.resolve() == folder}

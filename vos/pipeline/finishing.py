@@ -21,7 +21,7 @@ OVERLAY_SIDE = 1920
 """Larger frames are scaled down to this long side in the overlay, which is only for looking at."""
 
 _SUGGESTIONS = 3
-_LEAST_DOUBT = 0.25
+_MIN_DOUBT = 0.25
 
 
 class TableSummary(NamedTuple):
@@ -38,12 +38,12 @@ def write_table(
     doubts = [0.0] * len(video)
 
     def rows() -> Iterator[tuple[object, ...]]:
-        inland: set[int] = set()
+        interior: set[int] = set()
         for prediction in masks:
             index, regions = prediction.index, measure_regions(prediction.mask)
             present = {region.id for region in regions}
-            doubts[index] = _doubt(prediction, lost=len(inland - present))
-            inland = {region.id for region in regions if not _at_border(region, video.size)}
+            doubts[index] = _doubt(prediction, lost=len(interior - present))
+            interior = {region.id for region in regions if not _at_border(region, video.size)}
             ids.update(present)
             yield from object_rows(
                 replace(prediction, index=video.positions[index]), regions, video.frame_names[index], video.times[index]
@@ -70,7 +70,7 @@ def _at_border(region: Region, size: tuple[int, int]) -> bool:
 
 
 def _doubt(prediction: Prediction, lost: int) -> float:
-    """An object that vanished in mid-picture counts 1. Squaring keeps many sure objects from outweighing it."""
+    """A frame's uncertainty: 1 for each object `lost` away from the border, plus each object's (1 - confidence)²."""
     return lost + sum((1 - confidence) ** 2 for confidence in prediction.confidence.values())
 
 
@@ -79,7 +79,7 @@ def _most_doubtful(doubts: list[float], given: Collection[int]) -> list[int]:
     gap = max(5, len(doubts) // 20)
     chosen: list[int] = []
     for index in sorted(range(len(doubts)), key=lambda index: -doubts[index]):
-        if doubts[index] < _LEAST_DOUBT or len(chosen) == _SUGGESTIONS:
+        if doubts[index] < _MIN_DOUBT or len(chosen) == _SUGGESTIONS:
             break
         if index not in given and all(abs(index - other) >= gap for other in chosen):
             chosen.append(index)
@@ -93,28 +93,28 @@ def write_overlay(
     *,
     ids: bool = False,
     caption: Callable[[int], str] | None = None,
-    see: Callable[[int, Frame, Mask], None] | None = None,
+    on_frame: Callable[[int, Frame, Mask], None] | None = None,
     progress: Progress = no_progress,
 ) -> None:
     """Write the video with its masks drawn on it. `caption` gives the text for a frame's position.
 
-    `see` is shown each position with its full-size frame and mask, which spares another pass through the video.
+    `on_frame` is called with each position, full-size frame and mask, to save the caller another decode.
     """
     scale = OVERLAY_SIDE / max(video.size)
     size = max(1, round(video.size[1] * scale)), max(1, round(video.size[0] * scale))
 
     def draw(frame: Frame, prediction: Prediction) -> Frame:
         mask = prediction.mask
-        if see:
-            see(prediction.index, frame, mask)
+        if on_frame:
+            on_frame(prediction.index, frame, mask)
         if scale < 1:
             frame, mask = cv2.resize(frame, size), cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return draw_overlay(frame, mask, ids=ids, caption=caption(prediction.index) if caption else "")
 
-    def counted(pictures: Iterator[Frame]) -> Iterator[Frame]:
+    def with_progress(pictures: Iterator[Frame]) -> Iterator[Frame]:
         for done, picture in enumerate(pictures, 1):
             yield picture
             progress(f"{video.name}: overlay", done, len(video))
 
     with closing(read_ahead(map(draw, video, masks))) as pictures:
-        write_video(path, counted(pictures), fps=video.fps, times=video.times, aspect=video.pixel_aspect)
+        write_video(path, with_progress(pictures), fps=video.fps, times=video.times, aspect=video.pixel_aspect)

@@ -57,7 +57,7 @@ class Work(NamedTuple):
 class VideoJob(ABC):
     settings: JobSettings
     recipe: dict[str, Any]
-    """The command's own part of a rerun's recipe."""
+    """The settings and digests that the results depend on. A rerun with another recipe is a different run."""
     out: Path
     overwrite: bool
 
@@ -70,18 +70,19 @@ class VideoJob(ABC):
         """Write the results that are missing. Returns the summary, with `objects` and `review`."""
 
     def inputs(self, source: Source) -> list[Path]:
-        """What else one video's results come from."""
+        """The files, other than the video and its labels, that its results depend on."""
         return []
 
     def files(self, output: SequenceOutput, masks: PredictionFolder) -> set[Path]:
+        """Every file that the job writes for one video."""
         return {*masks.paths, output.table, self.table(output), *[output.overlay] * self.settings.overlay}
 
     def revise(self, output: SequenceOutput, video: Video) -> None:
-        """Bring finished results up to date with what the user has done since."""
+        """Apply the user's review edits to finished results."""
         return
 
     def table(self, output: SequenceOutput) -> Path:
-        """The table that the result points to."""
+        """The file that becomes `SequenceResult.table`."""
         return output.table
 
     def run(self, source: Source, progress: Progress) -> SequenceResult:
@@ -104,10 +105,8 @@ class VideoJob(ABC):
                 output.finish(self.write(Work(source, video, plan, masks, output, progress)))
         objects, names = output.summary["objects"], output.summary["review"]
         columns = output.summary.get("columns", {})
-        classes, cuts = (
-            {name: columns[name] for name in output.summary.get("classes", ())},
-            output.summary.get("cuts", []),
-        )
+        classes = {name: columns[name] for name in output.summary.get("classes", ())}
+        cuts = output.summary.get("cuts", [])
         return SequenceResult(
             output.name, output.folder, table, overlay, len(video), objects, names, skipped, classes, cuts
         )
@@ -121,7 +120,7 @@ def check_one_video(source: PathArg, sources: Sized, settings: JobSettings, remo
 
 
 def _tracker_recipe(video: Video, settings: PropagateSettings) -> dict[str, Any]:
-    """The video's and the tracker's part of a rerun's recipe. A run may go on on another device."""
+    """The video's and the tracker's part of a rerun's recipe. It omits the device: a run may resume on another."""
     fields = settings.model_dump(mode="json", include=set(PropagateSettings.model_fields) - {"device"})
     frames = [digest_files(video.files), video.frame_names[0], video.frame_names[-1]]
     return fields | {"encoder": digest_model(settings.encoder), "video": frames}

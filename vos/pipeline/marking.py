@@ -54,7 +54,7 @@ class Marking:
         self._lock = Lock()
 
     def shown(self, frame: int) -> tuple[FrameMarks, Mask]:
-        """The frame's marks, and those laid over the followed objects that they leave as they are."""
+        """The frame's marks, and the mask to show: those marks over the tracked masks of the other objects."""
         marks, followed = self.folder.load(frame), self._followed(frame)
         if followed is None:
             return marks, marks.mask
@@ -90,7 +90,7 @@ class Marking:
         if edit.action not in ("delete", "name") and not edit.points:
             raise VosError(*_NO_PLACE)
         if edit.action == "background":
-            return replace(marks, background=_toggled(marks.background, _within(edit.points, size)[0], edit.radius))
+            return replace(marks, background=_toggled(marks.background, _clipped(edit.points, size)[0], edit.radius))
         if object_id is None:
             raise VosError("no fruit is selected", "Click on one first.")
         pixels = shown == object_id
@@ -118,7 +118,7 @@ class Marking:
 
 def outline_at(outline: Outline, points: Sequence[Point], size: Size) -> Pixels:
     """The object under one point, or in the box that several span."""
-    if len(points := _within(points, size)) == 1:
+    if len(points := _clipped(points, size)) == 1:
         return without_specks(outline(points, [], None))
     (left, top), (right, bottom) = np.min(points, 0).tolist(), np.max(points, 0).tolist()
     return without_specks(outline([], [], (left, top, right + 1, bottom + 1)))
@@ -129,18 +129,18 @@ def _outlined(old: Pixels, edit: MarkEdit, outline: Outline) -> Pixels:
     size = old.shape[0], old.shape[1]
     if edit.action == "outline" or not old.any():
         return old if edit.action == "cut" else outline_at(outline, edit.points, size)
-    click = _within(edit.points, size)[0]
+    click = _clipped(edit.points, size)[0]
     spot = _stroke([click], edit.radius, size)
-    anchor = _anchor(old, click)
+    inner = _inner_point(old, click)
     if edit.action == "add":
-        return old | _piece(outline([anchor, click], [], None) & ~old, spot)
-    rest = old & ~_piece(old & ~outline([anchor], [click], None), spot)
-    crumbs = without_specks(old) & ~without_specks(rest)
-    return rest & ~crumbs
+        return old | _component(outline([inner, click], [], None) & ~old, spot)
+    rest = old & ~_component(old & ~outline([inner], [click], None), spot)
+    specks = without_specks(old) & ~without_specks(rest)
+    return rest & ~specks
 
 
-def _anchor(pixels: Pixels, click: Point) -> Point:
-    """A point that stands for the object: deep inside it, and away from the click."""
+def _inner_point(pixels: Pixels, click: Point) -> Point:
+    """A positive prompt for the object: far from its edge, and from the click."""
     left, top, width, height = cv2.boundingRect(pixels.view(np.uint8))
     part = np.pad(pixels[top : top + height, left : left + width], 1).view(np.uint8)
     depth = cv2.distanceTransform(part, cv2.DIST_L2, 3)[1:-1, 1:-1]
@@ -149,8 +149,8 @@ def _anchor(pixels: Pixels, click: Point) -> Point:
     return float(x.flat[best]), float(y.flat[best])
 
 
-def _piece(change: Pixels, spot: Pixels) -> Pixels:
-    """The spot, and the parts of `change` that touch it. Hairlines along the old outline join nothing."""
+def _component(change: Pixels, spot: Pixels) -> Pixels:
+    """The spot and its connected component of `change`, after an opening that removes slivers at the old edge."""
     thick = cv2.morphologyEx(change.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) | spot
     _, pieces = cv2.connectedComponents(thick)
     piece = (pieces == pieces.flat[spot.argmax()]).view(np.uint8)
@@ -162,7 +162,7 @@ def _stroke(points: Sequence[Point], radius: float, size: Size) -> Pixels:
     return cv2.polylines(np.zeros(size, np.uint8), [path], False, 1, max(1, round(2 * radius))) > 0
 
 
-def _within(points: Sequence[Point], size: Size) -> list[Point]:
+def _clipped(points: Sequence[Point], size: Size) -> list[Point]:
     if not points:
         raise VosError(*_NO_PLACE)
     return [(x, y) for x, y in np.clip(points, 0, (size[1] - 1, size[0] - 1)).round(1).tolist()]

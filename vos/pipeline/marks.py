@@ -135,17 +135,22 @@ class MarkFolder:
         return Stored(json.dumps(document) + "\n" if shapes else "", tuple(sorted(marks.removed)))
 
     def save(self, frame: int, new: Stored) -> None:
-        """A frame without marks has no file, so that it is not learnt as showing no fruit."""
+        """Write a frame's marks. An unmarked frame gets no file: training would read one as showing no fruit."""
         old, labels = self.stored(frame), self.labels().get(frame)
         if labels is not None and not _is_ours(labels, old.text):
             remedy = "Change it in that tool, or mark another frame."
             raise VosError("holds another tool's labels for this frame", remedy, path=labels.source)
+        # A removal is written before its mask goes, and dropped after the mask is back: a fault between loses no mark.
+        self._save_removals(frame, tuple(sorted({*old.removed, *new.removed})))
         if new.text:
             write_text(self._path(frame), new.text)
         else:
             self._path(frame).unlink(missing_ok=True)
-        if new.removed != old.removed:
-            frames = {index: ids for index, ids in (self.removals() | {frame: new.removed}).items() if ids}
+        self._save_removals(frame, new.removed)
+
+    def _save_removals(self, frame: int, removed: tuple[int, ...]) -> None:
+        if (stored := self.removals()).get(frame, ()) != removed:
+            frames = {index: ids for index, ids in (stored | {frame: removed}).items() if ids}
             write_text(self.folder / _REMOVALS, json.dumps({"format": 1, "frames": frames}) + "\n")
 
     def _path(self, frame: int) -> Path:
@@ -164,7 +169,7 @@ class MarkFolder:
 
 
 def _is_ours(labels: ImageLabels, text: str) -> bool:
-    """Whether writing the file again loses nothing. LabelMe keeps our name in a file that it has added polygons to."""
+    """Whether the file holds only shapes that we write. LabelMe keeps our `author` when it adds polygons."""
     shapes = labels.shapes if isinstance(labels, DrawnLabels) else ()
     return f'"{_AUTHOR}"' in text and all(one.kind == ("point" if one.is_background else "bitmap") for one in shapes)
 

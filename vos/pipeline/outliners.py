@@ -1,4 +1,4 @@
-"""The outlines that learning from examples rests on: SAM 2's with the sam2 extra, and from colour without it."""
+"""Outlines at many points of a frame, for learning from examples: by SAM 2 with the sam2 extra, else by colour."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -22,11 +22,11 @@ from vos.vision.outline import colour_outline
 
 COLOUR = "colour"
 MARGIN, BATCH = 7.5, 16
-"""Cells decoded on each side of a point, and points decoded at once."""
+"""The feature cells decoded on each side of a point, and the points in a batch."""
 
 
 def outliner_name(asked: str) -> str:
-    """What the setting `outliner` stands for here."""
+    """The `outliner` setting with `auto` resolved."""
     return asked if asked != "auto" else DEFAULT if find_spec("transformers") else COLOUR
 
 
@@ -62,19 +62,19 @@ class SamOutliner:
         @torch.no_grad()
         def read(points: NDArray[np.float64], margin: float = MARGIN) -> Iterator[tuple[Patch, float]]:
             for start in range(0, len(points), BATCH):
-                some, again = points[start : start + BATCH], []
-                windows = [view.around(np.tile(point, 2), margin) for point in some]
-                prompts = np.c_[some + 0.5, np.full(len(some), FOREGROUND)][:, None]
+                batch, too_large = points[start : start + BATCH], []
+                windows = [view.around(np.tile(point, 2), margin) for point in batch]
+                prompts = np.c_[batch + 0.5, np.full(len(batch), FOREGROUND)][:, None]
                 for point, window, found in zip(
-                    some, windows, decode(self.model, features(), windows, points=prompts), strict=True
+                    batch, windows, decode(self.model, features(), windows, points=prompts), strict=True
                 ):
                     left, top = window.origin.tolist()
                     cut_off = [is_cut_off(logits > 0, window, view) for logits in found.logits]
                     if cut_off[found.quality.argmax()] and margin == MARGIN:
-                        again.append(point)
+                        too_large.append(point)
                     for logits, quality, is_cut in zip(found.logits, found.quality.tolist(), cut_off, strict=True):
                         if not is_cut:
                             yield tight_patch(to_pixels(logits, window, size) > 0, top, left), quality
-                yield from read(np.array(again), 2 * margin)
+                yield from read(np.array(too_large), 2 * margin)
 
         return read

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 Outline = Callable[[Sequence[Point], Sequence[Point], Box | None], Pixels]
 """Points inside an object, points outside it and a box round it, to its (H, W) pixels."""
 
-_KEPT = 4
-_COARSER = 1.6
-"""A prepared view serves a closer one until its cells are this many times too large."""
+_CACHED_VIEWS = 4
+_MAX_CELL_RATIO = 1.6
+"""An encoded view is reused after zooming in, until its cells are this many times larger than wanted."""
 
 
 class Outliner:
@@ -54,15 +54,17 @@ class Outliner:
 
         wanted = view_of(region)
 
-        def kept() -> EncodedView | None:
-            near = (found for name, found in self._views if name == key and found.view.cell <= _COARSER * wanted.cell)
+        def cached() -> EncodedView | None:
+            near = (
+                found for name, found in self._views if name == key and found.view.cell <= _MAX_CELL_RATIO * wanted.cell
+            )
             return next((found for found in near if found.view.holds(np.array(region))), None)
 
-        if found := kept():  # Without the lock, so that a click never waits for another frame.
+        if found := cached():  # Without the lock, so that a click never waits for another frame.
             return found
         with self._encoding:
-            if not (found := kept()):
+            if not (found := cached()):
                 compute = Compute.choose(self._device, self._precision)
                 found = EncodedView(load_checkpoint(DEFAULT, compute), compute, frame, wanted)
-                self._views = [(key, found), *self._views[: _KEPT - 1]]
+                self._views = [(key, found), *self._views[: _CACHED_VIEWS - 1]]
             return found

@@ -25,19 +25,19 @@ def make_plan(
     """Of `ground_truth` only the first frame is opened, unless the settings let new objects join."""
     if ground_truth and settings.has_prompts:
         labels, ground_truth = {}, False
-    labels = _as_drawn(labels)
+    labels = _keyframe_shapes(labels)
     if ground_truth and labels and not settings.new_objects:
         labels = {min(labels): labels[min(labels)]}
     unlinked = {frame for frame, found in labels.items() if not found.path and not found.has_ids}
     if settings.instances:  # Otherwise a mask file's values are the same objects on every frame.
-        unlinked |= _split_into_blobs({frame: found for frame, found in labels.items() if found.path}, video.size)
+        unlinked |= _class_mask_frames({frame: found for frame, found in labels.items() if found.path}, video.size)
     masks = MarkedMasks(video, labels, settings)
     unlinked |= masks.keys() - labels.keys()  # A later click corrects the object under it, or starts one.
     return Plan(masks, settings.direction, remove or {}, unlinked, not ground_truth)
 
 
-def _as_drawn(labels: Mapping[int, ImageLabels]) -> Mapping[int, ImageLabels]:
-    """Only the shapes that were drawn on their frame. One that a tool carried on would hold its object still."""
+def _keyframe_shapes(labels: Mapping[int, ImageLabels]) -> Mapping[int, ImageLabels]:
+    """Drop the shapes that a tool interpolated or copied from the last frame: they would freeze their objects."""
     drawn = {}
     for frame, found in labels.items():
         before = {shape.xy.tobytes() for shape in labels[frame - 1].shapes} - {b""} if frame - 1 in labels else set()
@@ -47,8 +47,8 @@ def _as_drawn(labels: Mapping[int, ImageLabels]) -> Mapping[int, ImageLabels]:
     return drawn or labels
 
 
-def _split_into_blobs(files: Mapping[int, ImageLabels], size: Size) -> set[int]:
-    """The frames whose values are classes. If red is nine fruit on one frame, it is no id on another."""
+def _class_mask_frames(files: Mapping[int, ImageLabels], size: Size) -> set[int]:
+    """The frames whose mask values are classes, not ids. A value that is a class on one frame is one on all."""
     values, classes = {}, set()
     for frame, found in files.items():
         decoded = found.decode(size)

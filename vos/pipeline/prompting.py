@@ -37,7 +37,10 @@ def first_mask(
 ) -> Mask:
     """Outline an object at each (x, y) click and in each (left, top, right, bottom) box, numbered from 1 in that order.
 
-    It needs the sam2 extra. The mask can start any preset.
+        mask = vos.first_mask(video[0], click=[(412, 230), (590, 118)])
+
+    `frame` is (H, W, 3) uint8 RGB, and places are in its pixels. Returns (H, W) ids, which can start any preset. It
+    needs the sam2 extra.
     """
     settings = JobSettings.load(click=click, box=box, prompt_model=prompt_model, device=device)
     frame = as_frame(frame)
@@ -73,7 +76,7 @@ class MarkedMasks(Mapping[int, Mask]):
         return as_ids(np.frombuffer(zlib.decompress(self._packed[frame]), np.uint16).reshape(self._video.size).copy())
 
     def fingerprint(self, frame: int) -> bytes:
-        """What the user gave. The outlines made from it would differ a little between devices."""
+        """A frame's labels and prompts as bytes. SAM 2's outlines are left out, since they differ between devices."""
         marks = self._marks(frame)
         prompted = marks.prompts and repr((marks.prompts, marks.background, digest_model(_model(self._settings))))
         return as_ids(marks.outlined).tobytes() + (prompted or "").encode()

@@ -1,4 +1,4 @@
-"""The first pass of `vos run`: every track, whether it will count or not, frame by frame into scratch files."""
+"""The first pass of `vos run`: every track, confirmed or not, frame by frame into scratch files."""
 
 from collections.abc import Collection, Generator, Mapping, Sequence
 from contextlib import closing
@@ -22,7 +22,7 @@ _NO_MASK = np.zeros((0, 0), np.uint8)
 
 @dataclass(frozen=True)
 class _Tracked(Prediction):
-    """One whose mask is not drawn, as most tracks' ids will change."""
+    """A prediction with tracks in place of a mask, which is drawn only once the ids are final."""
 
     tracks: Tracks = field(kw_only=True)
 
@@ -64,7 +64,7 @@ class RawTracks(PredictionFolder):
         self.paths, self._size = [folder / f"{index}.safetensors" for index in range(len(video))], video.size
 
     def rewind(self, pending: Collection[int]) -> None:
-        """Frames that are tracked again may get other ids, as on a GPU, so nothing of the first try may stay."""
+        """Delete the frames that will be tracked again: on a GPU they may get other ids the second time."""
         for index in pending:
             self.paths[index].unlink(missing_ok=True)
 
@@ -82,7 +82,7 @@ class RawTracks(PredictionFolder):
             partial.write_bytes(save(arrays))
 
     def read(self, index: int, classes: Mapping[int, str], ids: Mapping[int, int]) -> Tracks:
-        """The tracks that have new `ids`, under those. `classes` go by the new ids."""
+        """One frame's tracks, renumbered by `ids` and without those that it lacks. `classes` is by new id."""
         stored = load(self.paths[index].read_bytes())
         pixels, start = np.unpackbits(stored["pixels"]).view(bool), 0
         outlines: list[Outline | None] = []

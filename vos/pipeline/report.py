@@ -14,12 +14,14 @@ from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg, Progress, no_progress
 from vos.eval.counts import HandCounts, read_hand_counts
-from vos.io.atomic import Ledger, write_text
+from vos.io.atomic import Ledger, clear_partials, write_text
 from vos.io.labels.text import read_text
-from vos.io.output import STATE, SequenceOutput, read_versioned, write_versioned
+from vos.io.output import STATE, read_versioned, write_versioned
 from vos.io.tables import write_csv
+from vos.pipeline.disk import is_disk_full
 from vos.pipeline.measuring import Appearances
-from vos.pipeline.review import Review, counted_videos
+from vos.pipeline.review import Review
+from vos.pipeline.summary import counted_videos, read_counts, require_counted
 from vos.report.calibration import Estimate
 from vos.report.content import Content, VideoCount, video_count
 from vos.report.page import render_page
@@ -40,7 +42,7 @@ class Report:
     counts: dict[str, int]
     """The fruit seen, by video."""
     factor: float | None
-    """From seen to actual fruit, where there are hand counts."""
+    """Actual fruit for each one seen, where there are hand counts."""
     estimates: dict[str, Estimate]
     """For the videos without a hand count."""
     warnings: list[str]
@@ -62,18 +64,17 @@ def write_report(
 
         write_report("results", hand_counts={"row1": 212, "row2": 187}, mm_per_pixel=1.4).estimates["row3"]
 
-    `hand_counts` is a CSV file or a count by video. It, the scale and the title are remembered for the folder's later
-    reports, until `reset`; `{}` or 0 forgets one. `video` is the footage, its folder or a path by name, and then the
-    place where it was counted is not looked at.
+    `hand_counts` is a CSV file or a count by video. `mm_per_pixel` is the scale at the fruit's distance. Both, and the
+    title, are remembered for the folder's later reports until `reset`; `{}` or 0 forgets one. If the footage has moved,
+    `video` is the file, its folder, or a path for each name. Returns the files, `counts`, `estimates` and `warnings`.
     """
-    out = Path(results)
-    if not (names := counted_videos(out)):
-        raise VosError("holds no finished count", "Give the --out folder of `vos run`.", path=out)
+    out, names = Path(results), require_counted(results)
     if mm_per_pixel is not None and not 0 <= mm_per_pixel < math.inf:
         raise VosError(f"the scale is {mm_per_pixel:g} mm a pixel", "Give a number above 0, or 0 for no scale.")
     files = out / PAGE, out / FRUIT_TABLE, out / COUNTS_TABLE
     with FileLock(out / STATE / ".report.lock"):
         (ledger := Ledger(out / STATE / ".report.written")).require_ours(files)
+        clear_partials([*files, out / _OPTIONS, out / _HAND_COUNTS])
         options = {} if reset else _options(out)
         given = {"mm_per_pixel": mm_per_pixel, "title": title}
         options |= {name: value for name, value in given.items() if value is not None}
@@ -89,10 +90,12 @@ def write_report(
 
 
 def update_report(results: PathArg, *, video: PathArg | None = None, progress: Progress = no_progress) -> Report | None:
-    """For a command that has changed the counts. Its own work is done, so a fault here is only a warning."""
+    """Write the report after a command has changed the counts. A fault, other than a full disk, is only a warning."""
     try:
         return write_report(results, video=video, progress=progress) if counted_videos(results) else None
     except VosError as error:
+        if is_disk_full(error):
+            raise
         logging.getLogger("vos").warning("The report is not up to date. %s", error)
         return None
 
@@ -116,21 +119,24 @@ def _gather(
     progress: Progress,
 ) -> Content:
     videos: list[VideoCount] = []
-    warnings = [f"{name} is left out, since its count is not finished." for name in _unfinished(out, names)]
+    unfinished = (name for name in read_counts(out) if name not in names)
+    warnings = [f"{name} is left out, since its count is not finished." for name in unfinished]
     for name in names:
         try:
             review = Review(
                 out, name, video=video.get(name, out / f"{name}.mp4") if isinstance(video, Mapping) else video
             )
-            looks = Appearances(review.counted, review.revised)
-            videos.append(video_count(name, review.revised, looks.complete(progress), options.get("mm_per_pixel") or 1))
+            appearances = Appearances(review.counted, review.revised)
+            videos.append(
+                video_count(name, review.revised, appearances.complete(progress), options.get("mm_per_pixel") or 1)
+            )
         except VosError as error:
-            if len(names) == 1:
+            if len(names) == 1 or is_disk_full(error):
                 raise
             warnings.append(f"{name} is left out. {_without_folders(error)}")
             continue
-        if looks.fault:
-            warnings.append(f"Some fruit of {name} have no picture or colour. {_without_folders(looks.fault)}")
+        if appearances.fault:
+            warnings.append(f"Some fruit of {name} have no picture or colour. {_without_folders(appearances.fault)}")
         lost = ((number, each) for number, each in enumerate(review.outcomes, 1) if each.status == "lost")
         warnings += [f"{name}, edit {number}: {each.text}" for number, each in lost]
     known = {each.name: hand.counts[each.name] for each in videos if each.name in hand.counts}
@@ -143,7 +149,7 @@ def _gather(
 
 
 def _hand_counts(kept: Path, given: PathArg | Mapping[str, int] | None, names: list[str], reset: bool) -> HandCounts:
-    """The whole table is `kept`, since it may also count videos that are run later."""
+    """Store the `given` counts in `kept`, and read those of `names`. The other rows may serve videos run later."""
     if isinstance(given, Mapping):
         for name, count in given.items():
             if name not in names or not isinstance(count, Integral) or count < 0:
@@ -160,11 +166,6 @@ def _hand_counts(kept: Path, given: PathArg | Mapping[str, int] | None, names: l
     return read_hand_counts(kept, names) if kept.exists() else HandCounts({}, [])
 
 
-def _unfinished(out: Path, finished: list[str]) -> list[str]:
-    others = sorted({entry.name for entry in (out / STATE).glob("[!.]*")} - set(finished))
-    return [name for name in others if SequenceOutput(out, name).read_record()["recipe"].get("command") == "run"]
-
-
 def _without_folders(error: VosError) -> str:
-    """The page is handed to other people."""
+    """The message with only the file's name, since the page is handed to other people."""
     return str(VosError(error.problem, error.remedy, path=error.path and Path(error.path).name))

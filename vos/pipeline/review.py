@@ -3,20 +3,20 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from natsort import natsorted
 
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.types import PathArg
+from vos.io.atomic import clear_partials
 from vos.io.lock import exclusive
 from vos.io.masks import read_mask
-from vos.io.output import STATE, SequenceOutput
+from vos.io.output import SequenceOutput
 from vos.pipeline.measuring import Appearances
 from vos.pipeline.review_files import CountedVideo, ReviewPaths, edits_digest, short_digest
+from vos.pipeline.summary import counted_videos
 from vos.report.anchors import best_view, make_anchor
 from vos.report.doubts import Fruit, rank_fruit
 from vos.report.edits import Anchor, Box, Edit, make_edit, read_edits, write_edits
@@ -25,61 +25,64 @@ from vos.report.revised import Revised
 from vos.report.tables import Rows, boxes_of
 from vos.vision.boxes import box_iou
 
-_ALREADY_COUNTED = 0.7
-"""A new fruit may overlap a counted one, as when one mask covers two, but not with this IoU."""
+_DUPLICATE_IOU = 0.7
+"""An added fruit is refused from this IoU with a counted one. Less is allowed, as one mask may cover two fruit."""
 
 
 class EditConflict(VosError):
     """The results have changed since the editor last saw them. Nothing was written."""
 
 
-def counted_videos(results: PathArg) -> list[str]:
-    """The names of the videos that `vos run` has finished in this folder."""
-    names = (entry.name for entry in Path(results, STATE).glob("[!.]*"))
-    return natsorted(name for name in names if SequenceOutput(results, name).read_summary("run"))
-
-
 class Review:
-    """One counted video and its edits. When an edit returns, the masks, tables and count on disk have followed.
+    """One counted video and its edits. Each edit updates the masks, tables and count on disk before it returns.
 
         review = Review("results", "row7")
         review.delete(review.fruit()[0].id)
         review.undo()
 
-    Frames are positions in the video, and boxes are left, top, right and bottom in its pixels. Each edit takes the
-    `revision` that its maker saw, by default this object's, and raises `EditConflict` if that is no longer current.
-    `video` is where the footage is, if it has moved since it was counted. It may be shared between threads.
+    Frames are positions in the video, and boxes are left, top, right and bottom in its pixels. An edit raises
+    `EditConflict` if the results have changed since `revision`, by default the one that this object last read.
+    `video` is where the footage is, if it has moved since it was counted. A `Review` may be shared between threads.
     """
 
     @takes_paths
     def __init__(self, results: PathArg, name: str, *, video: PathArg | None = None) -> None:
         self.name, self._output, self._video = name, SequenceOutput(results, name), video
-        self._paths, self._guard = ReviewPaths(self._output), threading.RLock()
+        self._paths, self._thread_lock = ReviewPaths(self._output), threading.RLock()
         self._stamp: object = None
+        self._in_transaction = False
+        self.revised: Revised
         self.refresh()
 
     def refresh(self) -> None:
-        """Take in other writers' edits or a rerun, and finish an edit that was cut short."""
-        with self._guard:
-            if self._stamp == self._look():
+        """Reload after another writer's edit or a rerun, and finish an edit that was interrupted."""
+        with self._thread_lock:
+            if self._stamp == self._file_stamps():
                 return
             self._require_counted()
             with self._paths.lock:
-                self._stamp, stamp = None, self._look()
+                self._stamp, stamp = None, self._file_stamps()
                 self.counted = CountedVideo(self._output, self._video)
                 edits = read_edits(self._paths.edits)
-                if self.counted.follows(edits):
-                    self._show(self.counted.revise(edits), stamp)
+                if self.counted.is_up_to_date(edits):
+                    self._set_current(self.counted.revise(edits), stamp)
                 else:
                     self._write(self.counted.revise(edits), stamp, save=False)
 
     @property
     def count(self) -> int:
+        """The number of fruit, after the edits."""
         return len(self.revised.fruit)
 
     @property
     def classes(self) -> list[str]:
+        """The class names; empty if the detector has none."""
         return self.revised.classes
+
+    @property
+    def edits(self) -> list[Edit]:
+        """The edits in the file, in order."""
+        return [outcome.edit for outcome in self.outcomes]
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -88,12 +91,12 @@ class Review:
 
     def fruit(self) -> list[Fruit]:
         """Every counted fruit with its best view, the doubtful first."""
-        with self._guard:
+        with self._thread_lock:
             self._ranked: list[Fruit] = self._ranked or rank_fruit(self.revised)
             return list(self._ranked)
 
     def boxes(self, frame: int) -> dict[int, Box]:
-        """By id."""
+        """The boxes on a frame, by id."""
         replay = self.revised.replay
         return _boxes_by("id", replay.rows[replay.on_frame(frame)])
 
@@ -111,11 +114,13 @@ class Review:
 
     def crop(self, id: int) -> bytes:
         """A square JPEG round a fruit's best view. Unless it is stored with the results, the video must be at hand."""
-        with self._guard:
+        with self._thread_lock:
             self._rows(id)
-            looks = Appearances(self.counted, self.revised, [id])
-        if not (crop := looks.complete()[id].crop):
-            raise looks.fault or VosError(f"fruit {id} is outside the picture", "Delete it.", path=self._output.folder)
+            appearances = Appearances(self.counted, self.revised, [id])
+        if not (crop := appearances.complete()[id].crop):
+            raise appearances.fault or VosError(
+                f"fruit {id} is outside the picture", "Delete it.", path=self._output.folder
+            )
         return crop
 
     def delete(self, id: int, *, revision: str | None = None) -> Outcome:
@@ -156,7 +161,7 @@ class Review:
             place = make_edit({"action": "add", "fruit": {"frame": frame, "box": box}}).fruit
             present = self.revised.replay.expected(place.frame)
             fits = dict(zip(present, box_iou(place.box, np.reshape(list(present.values()), (-1, 4))), strict=True))
-            if same := next((key for key, fit in fits.items() if fit >= _ALREADY_COUNTED), None):
+            if same := next((key for key, fit in fits.items() if fit >= _DUPLICATE_IOU), None):
                 raise VosError(
                     f"the fruit at {place} is already counted, as {same}", "Add only fruit that were missed."
                 )
@@ -171,17 +176,28 @@ class Review:
     def undo(self, number: int | None = None, *, revision: str | None = None) -> Edit:
         """Take back the last edit, or the one of this number, counted from 1."""
         with self._editing(revision):
-            edits = [outcome.edit for outcome in self.outcomes]
+            edits = self.edits
             if not 1 <= (number := len(edits) if number is None else number) <= len(edits):
                 problem = f"has no edit {number}" if edits else "has no edits"
                 raise VosError(problem, "`vos review` lists the edits.", path=self._output.folder)
             undone = edits.pop(number - 1)
-            self._write(self.counted.revise(edits), self._stamp)
+            self._commit(self.counted.revise(edits))
             return undone
 
     @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Write the edits of a `with` block together when it ends, or none of them if it raises."""
+        with self._editing(None):
+            before, was_open, self._in_transaction = self.revised, self._in_transaction, True
+            try:
+                yield
+            finally:
+                after, self.revised, self._ranked, self._in_transaction = self.revised, before, [], was_open
+            self._commit(after)
+
+    @contextmanager
     def _editing(self, revision: str | None) -> Iterator[None]:
-        with self._guard, self._paths.lock:
+        with self._thread_lock, self._paths.lock:
             seen = revision or self.revision
             self.refresh()
             if seen != self.revision:
@@ -190,34 +206,40 @@ class Review:
             yield
 
     def _append(self, **values: Any) -> Outcome:
-        edits = [outcome.edit for outcome in self.outcomes]
-        edits.append(make_edit({"video": self.counted.digest[:8] or None} | values))
-        revised = self.counted.revise(edits)
+        edit = make_edit({"video": self.counted.digest[:8] or None} | values)
+        revised = self.counted.revise([*self.edits, edit])
         if (outcome := revised.replay.outcomes[-1]).status != "applied":
             raise VosError(outcome.text, "Nothing was changed.", path=self._output.folder)
-        self._write(revised, self._stamp)
+        self._commit(revised)
         return outcome
 
+    def _commit(self, revised: Revised) -> None:
+        if self._in_transaction:
+            self.revised, self._ranked = revised, []
+        else:
+            self._write(revised, self._stamp)
+
     def _write(self, revised: Revised, stamp: object, *, save: bool = True) -> None:
-        """Saving the edits file is what makes an edit: all the rest can be redone from it."""
+        """The edits file is written first and is the commit: the masks and tables can be rebuilt from it."""
         with exclusive(self._output.record.with_name("lock"), self._output.folder):
-            if stamp != self._look():
+            if stamp != self._file_stamps():
                 raise EditConflict("has just been changed", "Try again.", path=self._output.folder)
-            files, ledger = self.counted.files(pending := self.counted.pending(revised)), self._output.ledger()
+            files, ledger = self.counted.files(stale := self.counted.stale_masks(revised)), self._output.ledger()
             ledger.require_ours(files)
             self._stamp = None
+            clear_partials([self._paths.edits, self._paths.journal, self._output.record])
             if save:
                 write_edits(self._paths.edits, [outcome.edit for outcome in revised.replay.outcomes])
             with ledger.watching(files):
-                self.counted.follow(revised, pending)
-            self._show(revised, self._look())
+                self.counted.write_edited(revised, stale)
+            self._set_current(revised, self._file_stamps())
 
-    def _show(self, revised: Revised, stamp: object) -> None:
+    def _set_current(self, revised: Revised, stamp: object) -> None:
         self.revised, self._ranked, self._stamp = revised, [], stamp
-        self.revision: str = short_digest([self.counted.run, edits_digest([each.edit for each in self.outcomes])])
+        self.revision: str = short_digest([self.counted.run, edits_digest(self.edits)])
 
-    def _look(self) -> object:
-        """Changes whenever a writer has been at this video."""
+    def _file_stamps(self) -> object:
+        """The inode, time and size of the files that any writer changes."""
         paths = self._paths.edits, self._paths.state, self._output.record
         return [
             (s.st_ino, s.st_mtime_ns, s.st_size) if path.exists() and (s := path.stat()) else None for path in paths
@@ -249,22 +271,22 @@ class Review:
 
 
 def apply_edits(output: SequenceOutput, video: PathArg | None = None) -> list[Outcome]:
-    """For `vos run`, inside its claim and once the tables are written: make the results follow the user's edits."""
+    """For `vos run`, with the output locked and its tables written: apply the edits file to the results."""
     if not (paths := ReviewPaths(output)).edits.exists() and not paths.state.exists():
         return []
     with paths.lock:
         counted, edits = CountedVideo(output, video), read_edits(paths.edits)
         revised = counted.revise(edits)
-        if not counted.follows(edits):
-            counted.follow(revised, counted.pending(revised))
+        if not counted.is_up_to_date(edits):
+            counted.write_edited(revised, counted.stale_masks(revised))
         return revised.replay.outcomes
 
 
 def withdraw_edits(output: SequenceOutput) -> None:
-    """For `vos run`, inside its claim and before it writes: leave only what the tracker made. The edits file stays."""
+    """For `vos run`, with the output locked, before it writes: restore the tracked files. The edits file stays."""
     if (paths := ReviewPaths(output)).state.exists():
         with paths.lock:
-            CountedVideo(output).withdraw()
+            CountedVideo(output).restore_tracked()
 
 
 def _boxes_by(column: str, rows: Rows) -> dict[int, Box]:

@@ -1,4 +1,4 @@
-"""A counted video's files, and the pass that makes them follow its edits.
+"""A counted video's files, and the pass that writes its edits into them.
 
 The results are always the tracker's plus the edits file. Before a file is first changed, it is copied to
 `.vos/NAME/tracked/`, and every change is made from that copy. So the pass may be killed anywhere and run again.
@@ -17,13 +17,14 @@ from filelock import FileLock
 
 from vos.core.errors import VosError
 from vos.core.types import Mask, PathArg, Prediction
-from vos.io.atomic import atomic, clear_partials, write_text
+from vos.io.atomic import clear_partials, write_text
 from vos.io.digest import digest_files
 from vos.io.masks import read_mask
 from vos.io.output import SequenceOutput
 from vos.io.predictions import PredictionFolder
 from vos.io.tables import as_text
 from vos.io.video import Video
+from vos.pipeline.disk import copy_file
 from vos.pipeline.summary import summarising
 from vos.report.edits import SUFFIX, Edit
 from vos.report.painting import Repaint
@@ -47,11 +48,11 @@ class ReviewPaths:
 
     def __init__(self, output: SequenceOutput) -> None:
         self.edits = output.root / f"{output.name}{SUFFIX}"
-        self.tracks = output.tracks
-        self.copies = output.record.with_name("tracked")
+        self.backups = output.record.with_name("tracked")
         self.state = output.record.with_name("review.json")
+        self.journal = output.record.with_name("request.json")
         self.lock = FileLock(output.record.with_name("review.lock"))
-        """Held to read or change the edits. Unlike the sequence's lock it waits, and keeps no command from starting."""
+        """Held to read or change the edits. It blocks, whereas the sequence's lock refuses a second writer."""
 
 
 class CountedVideo:
@@ -62,12 +63,13 @@ class CountedVideo:
         self._given = video
         recipe = self.record["recipe"]
         self.run = short_digest(recipe)
+        """Identifies the count: a rerun with other inputs or settings has another."""
         self.digest = str((recipe.get("video") or [""])[0])
         self.state = self._read_state()
 
     def tracked(self, path: Path) -> Path:
         """The file that holds what the tracker wrote to `path`."""
-        copy = self.paths.copies / path.name
+        copy = self.paths.backups / path.name
         return copy if self.state["run"] == self.run and copy.exists() else path
 
     @cached_property
@@ -76,7 +78,7 @@ class CountedVideo:
 
     @cached_property
     def tracks(self) -> TracksTable:
-        return TracksTable.read(self.tracked(self.paths.tracks))
+        return TracksTable.read(self.tracked(self.output.tracks))
 
     @cached_property
     def video(self) -> Video:
@@ -97,7 +99,7 @@ class CountedVideo:
         return video
 
     def frame_cells(self, frame: int) -> Cells:
-        """The video is opened only for a frame that the table does not have."""
+        """A frame's `name` and `seconds`. The video is opened only for a frame that the table lacks."""
         if len(rows := self.table.between(frame, frame)):
             cells = self.table.cells(rows[0])
             return {"name": cells["name"], "seconds": cells["seconds"]}
@@ -117,58 +119,58 @@ class CountedVideo:
     def revise(self, edits: Sequence[Edit]) -> Revised:
         return Revised(Replay(self.table, edits, self), self.tracks, self.record["recipe"].get("min_frames") or 1)
 
-    def follows(self, edits: Sequence[Edit]) -> bool:
+    def is_up_to_date(self, edits: Sequence[Edit]) -> bool:
         """Whether the files already show these edits."""
         return (self.state["edits"] if self.state["run"] == self.run else "") == edits_digest(edits)
 
-    def pending(self, revised: Revised) -> dict[int, Repaint]:
-        """The frames whose masks must be written for `revised`, and how."""
+    def stale_masks(self, revised: Revised) -> dict[int, Repaint]:
+        """The frames whose masks on disk differ from `revised`, and the change to each tracked mask."""
         if not self.output.folder.is_dir():
             return {}
         wanted, done = revised.replay.repaints(), self.state["frames"] if self.state["run"] == self.run else {}
         undone = {int(frame): Repaint((), ()) for frame in done if int(frame) not in wanted}
-        return undone | {frame: how for frame, how in wanted.items() if done.get(str(frame)) != how.signature}
+        return undone | {frame: new for frame, new in wanted.items() if done.get(str(frame)) != new.signature}
 
-    def files(self, pending: dict[int, Repaint]) -> list[Path]:
-        return [self.output.table, self.paths.tracks, *map(self.mask_path, pending)]
+    def files(self, stale: dict[int, Repaint]) -> list[Path]:
+        return [self.output.table, self.output.tracks, *map(self.mask_path, stale)]
 
-    def follow(self, revised: Revised, pending: dict[int, Repaint]) -> None:
+    def write_edited(self, revised: Revised, stale: dict[int, Repaint]) -> None:
         """Write the masks, tables and count. The caller holds both locks, and has a ledger watch `files`."""
         if self.state["run"] != self.run:
-            self._forget()
+            self._drop_backups()
         elif self.state["edits"] is None:
-            clear_partials(path for file in self.files(pending) for path in (file, self.paths.copies / file.name))
+            clear_partials(path for file in self.files(stale) for path in (file, self.paths.backups / file.name))
         objects, frames = revised.objects_text(self.frame_cells), self.state["frames"]
-        self._save_state(None, frames | dict.fromkeys(map(str, pending)))
-        for frame, how in pending.items():
-            self._repaint(frame, how, revised.replay)
-        for path, text in ((self.output.table, objects), (self.paths.tracks, revised.tracks_text())):
-            self._keep(path)
+        self._save_state(None, frames | dict.fromkeys(map(str, stale)))
+        for frame, repaint in stale.items():
+            self._repaint(frame, repaint, revised.replay)
+        for path, text in ((self.output.table, objects), (self.output.tracks, revised.tracks_text())):
+            self._back_up(path)
             write_text(path, text)
         if self.record["finished"]:
             self._recount(revised)
-        frames = frames | {str(frame): how.signature if any(how) else None for frame, how in pending.items()}
+        frames = frames | {str(frame): repaint.signature if any(repaint) else None for frame, repaint in stale.items()}
         edits = [outcome.edit for outcome in revised.replay.outcomes]
         self._save_state(edits_digest(edits), {frame: mark for frame, mark in frames.items() if mark})
 
-    def withdraw(self) -> None:
-        """Put back the tracker's files where edited ones stand. A run with other settings has removed those."""
+    def restore_tracked(self) -> None:
+        """Replace the edited files with the tracker's. Files that a run with other settings has removed stay so."""
         self._save_state(None, dict.fromkeys(self.state["frames"]))
-        for copy in self.paths.copies.glob("*"):
+        for copy in self.paths.backups.glob("*"):
             folder = self.output.folder if copy.suffix == ".png" else self.output.root
             if (folder / copy.name).exists():
-                _copy(copy, folder / copy.name)
-        self._forget()
+                copy_file(copy, folder / copy.name)
+        self._drop_backups()
 
-    def _repaint(self, frame: int, how: Repaint, replay: Replay) -> None:
+    def _repaint(self, frame: int, repaint: Repaint, replay: Replay) -> None:
         if not (path := self.mask_path(frame)).exists():
             return
-        copy = self._keep(path)
-        if not any(how):
-            return _copy(copy, path)
+        copy = self._back_up(path)
+        if not any(repaint):
+            return copy_file(copy, path)
         rows = replay.rows[replay.on_frame(frame)]
         confidence = {key: value for key, value in rows[["id", "confidence"]].tolist() if value == value}
-        PredictionFolder(path.parent, [path.stem]).save(Prediction(how.apply(read_mask(copy)), confidence))
+        PredictionFolder(path.parent, [path.stem]).save(Prediction(repaint.apply(read_mask(copy)), confidence))
 
     def _recount(self, revised: Revised) -> None:
         counts = Counter(map(revised.class_of, revised.fruit))
@@ -176,14 +178,14 @@ class CountedVideo:
         with summarising(self.output.root, ()):
             self.output.amend_summary({"objects": len(revised.fruit)} | ({"columns": columns} if columns else {}))
 
-    def _keep(self, path: Path) -> Path:
-        if not (copy := self.paths.copies / path.name).exists():
-            _copy(path, copy)
+    def _back_up(self, path: Path) -> Path:
+        if not (copy := self.paths.backups / path.name).exists():
+            copy_file(path, copy)
         return copy
 
-    def _forget(self) -> None:
+    def _drop_backups(self) -> None:
         self.paths.state.unlink(missing_ok=True)  # First: without it, what is left of the copies is never read.
-        shutil.rmtree(self.paths.copies, ignore_errors=True)
+        shutil.rmtree(self.paths.backups, ignore_errors=True)
         self.state = self._read_state()
 
     def _read_state(self) -> dict[str, Any]:
@@ -201,9 +203,5 @@ class CountedVideo:
 
     def _save_state(self, edits: str | None, frames: dict[str, str | None]) -> None:
         self.state = {"run": self.run, "edits": edits, "frames": frames}
+        clear_partials([self.paths.state])
         write_text(self.paths.state, json.dumps({"format": FORMAT, **self.state}))
-
-
-def _copy(source: Path, target: Path) -> None:
-    with atomic(target) as partial:
-        shutil.copyfile(source, partial)

@@ -51,7 +51,7 @@ def find_sources(
     for given in filter(None, (path, labels)):
         require_input(given)
     if split is None and path.is_dir():
-        _name_extracted_frames(path)
+        _warn_of_presumed_frames(path)
     if split is None and not (path.is_dir() and labels is None and (is_davis(path) or not no_mask)):
         return find_footage(path, labels, classes)
     faults: list[VosError] = []
@@ -62,17 +62,17 @@ def find_sources(
         return find_footage(path)
     sources = []
     for clip in clips:
-        fault = None if no_mask or labels else next((fault for fault in faults if _concerns(fault, clip)), None)
+        fault = None if no_mask or labels else next((fault for fault in faults if _is_about(fault, clip)), None)
         has_ground_truth = labels is None and (is_davis(path) or bool(fault or clip.find_labels()))
         sources.append(Source(clip.name, partial(_open_clip, clip, labels, classes, fault), has_ground_truth))
     for fault in faults:
-        if not any(_concerns(fault, clip) for clip in clips):
+        if not any(_is_about(fault, clip) for clip in clips):
             _warn(f"Passed over {fault}")
     return sources
 
 
-def _name_extracted_frames(folder: Path) -> None:
-    """Pictures in a folder of a video's name pass for its frames. Unless `vos frames` wrote them, that is a guess."""
+def _warn_of_presumed_frames(folder: Path) -> None:
+    """Warn of folders that are taken for a video's frames by their name alone, as `vos frames` did not write them."""
     tree = scan(folder)
     names = {fold(video.stem) for video in tree.videos}
     if others := [str(path) for path in tree.pictures if fold(path.name) in names and not recipe_of(path)]:
@@ -80,12 +80,12 @@ def _name_extracted_frames(folder: Path) -> None:
 
 
 def _clips(path: Path, split: str | None, classes: Collection[str] | None, faults: list[VosError]) -> list[Clip]:
-    """A fault in a label file is noted. One in placing a clip's labels is raised when the clip is opened."""
+    """The clips of a folder. Unreadable label files go into `faults`; misplaced labels raise when a clip is opened."""
     clips = LooseLayout(path).clips(split, classes, faults.append, every_split=True)
     return [replace(clip, on_fault=stop) for clip in clips]
 
 
-def _concerns(fault: VosError, clip: Clip) -> bool:
+def _is_about(fault: VosError, clip: Clip) -> bool:
     """Whether a label file that could not be read was meant for this sequence, to go by its name."""
     file = Path(fault.path or "")
     names = {without_mask_word(original(file.stem)), original(file.parent.name)}
@@ -126,7 +126,7 @@ def _open(path: Path, labels: Path | None, classes: Collection[str] | None, shar
 
 
 def _frames_among(labels: Path | None, folder: Path) -> list[Path]:
-    """Masks are often saved beside their frames, and must not be taken for frames."""
+    """The frames in a folder, without the masks that are often saved beside them."""
     files = sort_images(folder, list_entries(folder))[0] or list_files(folder, IMAGE_SUFFIXES)
     return [file for file in files if not labels or file.name != labels.name or not file.samefile(labels)]
 

@@ -17,8 +17,8 @@ from vos.io.video import Video
 from vos.vision.regions import measure_regions
 
 _CACHE_BYTES = 48 * 2**20
-_DECODE_ON = 12
-"""A frame up to this far ahead is reached by decoding on, not by seeking."""
+_MAX_DECODE_AHEAD = 12
+"""A frame up to this far ahead is reached by decoding forward, not by seeking."""
 _STEP_BACK = 16
 """Going backward means decoding from a keyframe, so this many frames are kept from each such pass."""
 
@@ -29,7 +29,7 @@ class FrameCursor:
     def __init__(self, video: Video) -> None:
         self.video = video
         self._frames: Iterator[Frame] = iter(())
-        self._next = -_DECODE_ON - 1
+        self._next = -_MAX_DECODE_AHEAD - 1
         self._latest: deque[tuple[int, Frame]] = deque(maxlen=4)
         self._jpegs: OrderedDict[tuple[int, int], bytes] = OrderedDict()
         self._lock = Lock()
@@ -40,8 +40,8 @@ class FrameCursor:
 
     def jpeg(self, index: int, side: int, *, backward: bool = False) -> bytes:
         """A frame no larger than `side` on its long side. `backward` says that the frames before it come next."""
-        if (kept := self._jpegs.get((index, side))) is not None:
-            return kept
+        if (cached := self._jpegs.get((index, side))) is not None:
+            return cached
         with self._lock:
             if (index, side) not in self._jpegs:
                 for position in range(max(0, index + 1 - _STEP_BACK) if backward else index, index + 1):
@@ -53,8 +53,8 @@ class FrameCursor:
 
     def _decode(self, index: int) -> Frame:
         if index not in dict(self._latest):
-            position, self._next = self._next, -_DECODE_ON - 1  # After a fault, the next read starts afresh.
-            if not position <= index <= position + _DECODE_ON:
+            position, self._next = self._next, -_MAX_DECODE_AHEAD - 1  # After a fault, the next read starts afresh.
+            if not position <= index <= position + _MAX_DECODE_AHEAD:
                 self._frames, position = self.video.read(range(index, len(self.video))), index
             for _ in range(index - position):
                 next(self._frames)
@@ -76,7 +76,7 @@ def trace_objects(mask: Mask) -> list[dict[str, Any]]:
     for region in measure_regions(mask):
         left, top, right, bottom = region.box
         pixels = (mask[top:bottom, left:right] == region.id).view(np.uint8)
-        # Doubled, a pixel's border pixels round to its corners.
+        # Contours run through pixel centres. Traced at twice the size and halved, they run along pixel edges.
         doubled = cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         rings = [((contour + 1) // 2 + (left, top)).ravel().tolist() for contour in contours]
@@ -92,7 +92,7 @@ class DoubtTrace:
         self._known: dict[int, tuple[int, float]] = {}
 
     def read(self) -> list[float | None]:
-        """From 0 to 1: one less the lowest confidence in any object. None where there is no mask yet."""
+        """From 0 to 1: 1 minus the lowest confidence of any object. None where there is no mask yet."""
         return [self._doubt(index, path) for index, path in enumerate(self._paths)]
 
     def _doubt(self, index: int, path: Path) -> float | None:

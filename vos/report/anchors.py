@@ -9,7 +9,7 @@ from vos.report.edits import Anchor, Box
 from vos.report.tables import Rows, boxes_of
 from vos.vision.boxes import box_iou
 
-SAME_FRUIT = 0.4
+MATCH_IOU = 0.4
 """The least IoU at which a box is taken for an anchor's fruit."""
 
 
@@ -36,7 +36,7 @@ def make_anchor(frame: int, box: Box, key: int | None, present: Mapping[int, Box
     """The anchor of fruit `key`, among the fruit `present` on that frame."""
     others = [other for other_key, other in present.items() if other_key != key]
     overlaps = box_iou(box, np.reshape(others, (-1, 4)))
-    beside = others[overlaps.argmax()] if overlaps.max(initial=0) >= SAME_FRUIT / 2 else None
+    beside = others[overlaps.argmax()] if overlaps.max(initial=0) >= MATCH_IOU / 2 else None
     return Anchor(frame=frame, box=box, id=key, beside=beside)
 
 
@@ -46,6 +46,6 @@ def find_fruit(anchor: Anchor, present: Mapping[int, Box]) -> int | None:
     fit = box_iou(anchor.box, boxes)
     if anchor.beside:
         fit[box_iou(anchor.beside, boxes) > fit] = 0
-    if fit.max(initial=0) < SAME_FRUIT:
+    if fit.max(initial=0) < MATCH_IOU:
         return None
     return max(zip(fit, ids, strict=True), key=lambda pair: (pair[0], pair[1] == anchor.id))[1]

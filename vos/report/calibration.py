@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 LEVEL = 0.95
 _CROSSOVER = 40
-"""Which fruit hide is chance, whose variance grows with the count. Rows also differ in leafiness, whose variance grows
-with its square. Above about this count the second is the larger."""
+"""The count at which two variances are equal: that of occlusion by chance, which grows with the count, and that of
+leafiness between rows, which grows with its square."""
 
 
 class Estimate(NamedTuple):
@@ -24,7 +24,7 @@ class Calibration:
     """The ratio estimator: `Calibration(seen=[80, 120], actual=[110, 150]).estimate([100])`."""
 
     seen: Sequence[int]
-    """By video. Their sum must be above 0."""
+    """The fruit seen in each video that was counted by hand. The sum must be above 0."""
     actual: Sequence[int]
 
     @property
@@ -33,21 +33,22 @@ class Calibration:
 
     def estimate(self, seen: Sequence[int]) -> Estimate:
         """The total of other videos. The interval allows for the factor's error and for those videos' own scatter."""
-        value, freedom = self.factor * sum(seen), len(self.seen) - 1
-        if not freedom:
+        value, dof = self.factor * sum(seen), len(self.seen) - 1
+        if not dof:
             return Estimate(round(value), None, None)
         from scipy.special import stdtrit  # Slow to load, and only hand counts need it.
 
         pairs = list(zip(self.seen, self.actual, strict=True))
-        slope = sum(x * y / _spread(x) for x, y in pairs) / sum(x * x / _spread(x) for x, _ in pairs)
-        scale = sum((y - slope * x) ** 2 / _spread(x) for x, y in pairs) / freedom
-        spread = sum(map(_spread, seen)) + (sum(seen) / sum(self.seen)) ** 2 * sum(map(_spread, self.seen))
-        # Counts that agree by luck must not promise more than the chance of hiding allows.
-        chance = self.factor * abs(self.factor - 1) * sum(seen) * (1 + sum(seen) / sum(self.seen))
+        slope = sum(x * y / _variance(x) for x, y in pairs) / sum(x * x / _variance(x) for x, _ in pairs)
+        scale = sum((y - slope * x) ** 2 / _variance(x) for x, y in pairs) / dof
+        variance = sum(map(_variance, seen)) + (sum(seen) / sum(self.seen)) ** 2 * sum(map(_variance, self.seen))
+        # The binomial variance is a floor, for hand counts that happen to agree.
+        binomial = self.factor * abs(self.factor - 1) * sum(seen) * (1 + sum(seen) / sum(self.seen))
         tail = (1 + LEVEL) / 2
-        reach = max(stdtrit(freedom, tail) * sqrt(scale * spread), stdtrit(1e6, tail) * sqrt(chance))
-        return Estimate(round(value), max(0, round(value - reach)), round(value + reach))
+        half_width = max(stdtrit(dof, tail) * sqrt(scale * variance), stdtrit(1e6, tail) * sqrt(binomial))
+        return Estimate(round(value), max(0, round(value - half_width)), round(value + half_width))
 
 
-def _spread(seen: int) -> float:
+def _variance(seen: int) -> float:
+    """Of the actual number, up to a common factor."""
     return (seen + 1) * (1 + seen / _CROSSOVER)

@@ -42,18 +42,18 @@ def histogram(
     """About `bins` bars on round edges. Each value has a colour: bars are stacked by it, or else take their mean."""
     numbers, shades = np.asarray(values, float), np.array(colours)
     step = _round_step(max(np.ptp(numbers), 0.1 * np.abs(numbers).max()) / bins or 1)
-    slots = np.floor(numbers / step + 1e-9).astype(int)
-    first, end = int(slots.min()), int(slots.max()) + 1
-    spare = max(0, bins // 3 - (end - first))  # A few bars alone would each be very wide.
-    first -= (before := min(spare // 2, first) if first >= 0 else spare // 2)
-    end += spare - before
-    tallest = int(np.bincount(slots - first).max())
-    rise = max(1, int(_round_step(tallest / 4)))
-    top = -(-tallest // rise) * rise
-    across, up = (width - LEFT - RIGHT_MARGIN) / (end - first), (BOTTOM - TOP) / top
+    bin_of = np.floor(numbers / step + 1e-9).astype(int)
+    first, end = int(bin_of.min()), int(bin_of.max()) + 1
+    padding = max(0, bins // 3 - (end - first))  # A few bars alone would each be very wide.
+    first -= (before := min(padding // 2, first) if first >= 0 else padding // 2)
+    end += padding - before
+    tallest = int(np.bincount(bin_of - first).max())
+    y_step = max(1, int(_round_step(tallest / 4)))
+    top = -(-tallest // y_step) * y_step
+    x_scale, y_scale = (width - LEFT - RIGHT_MARGIN) / (end - first), (BOTTOM - TOP) / top
     bars = []
-    for slot in np.unique(slots).tolist():
-        inside, level = shades[slots == slot], 0
+    for slot in np.unique(bin_of).tolist():
+        inside, level = shades[bin_of == slot], 0
         parts = (
             zip(*np.unique(inside, axis=0, return_counts=True), strict=True)
             if stack
@@ -61,13 +61,13 @@ def histogram(
         )
         for shade, number in parts:
             level += number
-            place = LEFT + (slot - first) * across + 0.5, BOTTOM - level * up, across - 1, number * up
+            place = LEFT + (slot - first) * x_scale + 0.5, BOTTOM - level * y_scale, x_scale - 1, number * y_scale
             x, y, wide, tall = (round(float(side), 1) for side in place)
             bars.append(Bar(x, y, wide, tall, hex_colour(shade), f"{slot * step:g} to {(slot + 1) * step:g}: {number}"))
-    gap = max(step, _round_step((end - first) * step / (width / 55)))
-    marks = np.arange(np.ceil(first * step / gap - 1e-9), np.floor(end * step / gap + 1e-9) + 1) * gap + 0.0
-    x_ticks = [(round(LEFT + (mark / step - first) * across, 1), f"{mark:g}") for mark in marks.tolist()]
-    y_ticks = [(round(BOTTOM - level * up, 1), str(level)) for level in range(0, top + 1, rise)]
+    x_step = max(step, _round_step((end - first) * step / (width / 55)))
+    ticks = np.arange(np.ceil(first * step / x_step - 1e-9), np.floor(end * step / x_step + 1e-9) + 1) * x_step + 0.0
+    x_ticks = [(round(LEFT + (tick / step - first) * x_scale, 1), f"{tick:g}") for tick in ticks.tolist()]
+    y_ticks = [(round(BOTTOM - level * y_scale, 1), str(level)) for level in range(0, top + 1, y_step)]
     return Chart(title, axis, width, bars, x_ticks, y_ticks)
 
 

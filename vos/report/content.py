@@ -27,7 +27,7 @@ class MeasuredFruit:
     diameter: float
     """In the report's unit."""
     seen: float | None
-    """The share of its outline that showed."""
+    """The share of its outline that showed; None for a box."""
     colour: Colour | None
     hue: float | None
     """The CIELAB hue angle in degrees: about 30 is red, 60 orange, 90 yellow and 120 green."""
@@ -45,7 +45,7 @@ class VideoCount:
     fruit: list[MeasuredFruit]
     """In their order along the row."""
     distances: list[float] | None
-    """Each one's from the first, in picture widths. None where the tracks table gives no places."""
+    """Each fruit's distance from the first, in picture widths. None where the tracks table gives no places."""
     outcomes: list[Outcome]
 
     @cached_property
@@ -53,13 +53,13 @@ class VideoCount:
         return Counter(fruit.class_name for fruit in self.fruit)
 
 
-def video_count(name: str, revised: Revised, looks: Mapping[int, Appearance], scale: float) -> VideoCount:
-    """`scale` is the report's unit per pixel."""
-    coloured = {key: look.colour for key, look in looks.items() if look.colour}
+def video_count(name: str, revised: Revised, appearances: Mapping[int, Appearance], scale: float) -> VideoCount:
+    """One video's fruit, measured and sorted along the row. `scale` is the report's unit per pixel."""
+    coloured = {key: look.colour for key, look in appearances.items() if look.colour}
     hues = dict(zip(coloured, hue_angles(list(coloured.values())), strict=True))
     fruit = []
-    for key in revised.fruit.keys() & looks.keys():
-        first, look = revised.replay.rows[revised.replay.tracks[key][0]], looks[key]
+    for key in revised.fruit.keys() & appearances.keys():
+        first, look = revised.replay.rows[revised.replay.tracks[key][0]], appearances[key]
         seconds = float(first["seconds"])
         seconds = seconds if seconds == seconds else float(first["frame"]) / revised.replay.table.fps
         place = float(cell) if (cell := revised.fruit[key].get("row_position")) else None
@@ -106,7 +106,7 @@ class Content:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """For the videos that were not counted by hand."""
+        """By name, for the videos that were not counted by hand."""
         others = [video for video in self.videos if video.name not in self.hand_counts]
         return {video.name: fit.estimate([len(video.fruit)]) for video in others if (fit := self.calibration)}
 

@@ -11,8 +11,8 @@ from vos.report.revised import Revised
 from vos.report.tables import Rows
 
 WORTH_A_LOOK = 0.5
-_NAMED = 0.15  # A smaller doubt is not given as a reason.
-_TWIN_SECONDS = 4.0
+_MIN_REASON = 0.15  # A smaller doubt is not given as a reason.
+_DUPLICATE_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Fruit:
 
 
 def rank_fruit(revised: Revised) -> list[Fruit]:
-    """The doubtful first. Each sign is measured against this video's usual fruit, and they count as independent."""
+    """The doubtful first. Each cue is relative to this video's typical fruit, and they are combined by noisy OR."""
     keys = [key for key in revised.fruit if key in revised.replay.tracks]
     tracks = [revised.rows(key) for key in keys]
     if not tracks:
@@ -49,25 +49,25 @@ def rank_fruit(revised: Revised) -> list[Fruit]:
     widths = np.array([max(box[2] - box[0], box[3] - box[1], 1) for _, box in views])
     lengths = np.array([len(rows) for rows in tracks])
     confidence = np.nan_to_num([rows["confidence"].mean() for rows in tracks], nan=1.0)
-    places = _scene_places(tracks)
-    gaps, twins = _twins(tracks, places, widths, _TWIN_SECONDS * revised.replay.table.fps)
-    steps = [np.r_[0, np.hypot(*np.diff(path, axis=0).T)] for path in places]
-    signs = {
+    paths = _stabilised_centres(tracks)
+    gaps, twins = _nearest_lost_tracks(tracks, paths, widths, _DUPLICATE_SECONDS * revised.replay.table.fps)
+    steps = [np.r_[0, np.hypot(*np.diff(path, axis=0).T)] for path in paths]
+    cues = {
         "seen only briefly": 0.5 - 0.6 * lengths / np.median(lengths),
         "low confidence": 1.2 * (1 - confidence / max(np.percentile(confidence, 75), 1e-6)),
         "much smaller than the others": 0.7 - widths / np.median(widths),
         "appears where fruit {twin} was lost": 1.2 - gaps,
         "leaps at frame {jump}": np.minimum(0.3 * (np.array([step.max() for step in steps]) / widths - 1), 0.5),
     }
-    strengths = np.clip(list(signs.values()), 0, 0.9).T  # (K, signs)
-    vouched = {outcome.id for outcome in revised.replay.outcomes if outcome.status == "applied"}
+    strengths = np.clip(list(cues.values()), 0, 0.9).T  # (K, cues)
+    reviewed = {outcome.id for outcome in revised.replay.outcomes if outcome.status == "applied"}
     ranked = []
     for k, (key, rows, strength) in enumerate(zip(keys, tracks, strengths, strict=True)):
-        if key in vouched:  # The user has looked at it. Only what calls for a further merge or split still counts.
+        if key in reviewed:  # Only the last two cues, which suggest a merge or a split, still apply.
             strength[:-2] = 0
-        twin = keys[twins[k]] if strength[-2] >= _NAMED else None
-        jump = int(rows["frame"][steps[k].argmax()]) if strength[-1] >= _NAMED else None
-        named = (text for text, value in zip(signs, strength, strict=True) if value >= _NAMED)
+        twin = keys[twins[k]] if strength[-2] >= _MIN_REASON else None
+        jump = int(rows["frame"][steps[k].argmax()]) if strength[-1] >= _MIN_REASON else None
+        named = (text for text, value in zip(cues, strength, strict=True) if value >= _MIN_REASON)
         fruit = Fruit(
             id=key,
             class_name=revised.class_of(key),
@@ -87,8 +87,8 @@ def rank_fruit(revised: Revised) -> list[Fruit]:
     return sorted(ranked, key=lambda fruit: (-fruit.doubt, fruit.confidence, fruit.id))
 
 
-def _scene_places(tracks: list[Rows]) -> list[NDArray[np.float64]]:
-    """Each track's (T, 2) centres, less the camera's travel, which is the median step of the fruit in view."""
+def _stabilised_centres(tracks: list[Rows]) -> list[NDArray[np.float64]]:
+    """Each track's (T, 2) centres, less the camera's motion, taken as the median step of the fruit in view."""
     frames, centres = (np.concatenate([rows[name] for rows in tracks]) for name in ("frame", "x"))
     centres = np.c_[centres, np.concatenate([rows["y"] for rows in tracks])]
     shown, slots = np.unique(frames, return_inverse=True)
@@ -103,14 +103,14 @@ def _scene_places(tracks: list[Rows]) -> list[NDArray[np.float64]]:
     return np.split(centres - moved.cumsum(axis=0)[slots], ends[:-1])
 
 
-def _twins(
-    tracks: list[Rows], places: list[NDArray[np.float64]], widths: NDArray[np.float64], within: float
+def _nearest_lost_tracks(
+    tracks: list[Rows], paths: list[NDArray[np.float64]], widths: NDArray[np.float64], within: float
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """For each track, the widths from its start to the nearest end of one lost `within` frames before, and which."""
+    """For each track: the gap, in fruit widths, to the nearest one lost up to `within` frames before, and its index."""
     firsts, lasts = np.array([rows["frame"][[0, -1]] for rows in tracks]).T
-    ends = np.array([path[-1] for path in places])
+    ends = np.array([path[-1] for path in paths])
     gaps, twins = np.full(len(tracks), np.inf), np.zeros(len(tracks), np.intp)
-    for k, path in enumerate(places):
+    for k, path in enumerate(paths):
         if len(lost := np.flatnonzero((lasts < firsts[k]) & (lasts >= firsts[k] - within))):
             distances = np.hypot(*(ends[lost] - path[0]).T) / np.maximum(widths[lost], widths[k])
             gaps[k], twins[k] = distances.min(), lost[distances.argmin()]

@@ -10,10 +10,12 @@ from vos.core.types import Mask
 from vos.report.edits import Edit
 from vos.vision.regions import Region
 
-_FINE = 4  # OpenCV draws with this many bits below the pixel.
+_SHIFT = 4  # Fractional bits in the coordinates that OpenCV draws.
 
 
 class Repaint(NamedTuple):
+    """The change from a tracked mask to the edited one."""
+
     renames: tuple[tuple[int, int], ...]
     """Old and new ids; 0 erases."""
     shapes: tuple[tuple[int, Edit], ...]
@@ -24,8 +26,8 @@ class Repaint(NamedTuple):
         for old, new in self.renames:
             mask[tracked == old] = new
         for key, edit in self.shapes:
-            corners = np.round((_corners(edit) - 0.5) * 2**_FINE).astype(np.int32)
-            cv2.fillPoly(mask, [corners], key, shift=_FINE)
+            corners = np.round((_corners(edit) - 0.5) * 2**_SHIFT).astype(np.int32)
+            cv2.fillPoly(mask, [corners], key, shift=_SHIFT)
         return mask
 
     @property

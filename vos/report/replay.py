@@ -1,4 +1,4 @@
-"""Edits played over a video's tracks. Each costs only its own fruit's rows; nothing is written here."""
+"""Applying edits, in order, to a video's tracks in memory. Each touches only its own fruit's rows."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ _GAP_SECONDS = 1.0
 """An anchor also finds a fruit that was missed on its frame, if it was seen within this time."""
 
 
-class Footage(Protocol):
-    """What playing edits needs to know of the video."""
+class TrackedVideo(Protocol):
+    """What applying edits needs to know of the video."""
 
     digest: str
 
     def has_frame(self, frame: int) -> bool: ...
 
     def tracked_mask(self, frame: int) -> Mask | None:
-        """As the tracker left it. None where the frame has no mask."""
+        """The mask before any edit. None where the frame has no mask."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Outcome:
 class Replay:
     """The objects table's rows after `edits`. Rows keep their positions: added ones follow, and gone ones have id 0."""
 
-    def __init__(self, table: ObjectsTable, edits: Sequence[Edit], footage: Footage) -> None:
-        self.table, self._footage = table, footage
+    def __init__(self, table: ObjectsTable, edits: Sequence[Edit], video: TrackedVideo) -> None:
+        self.table, self._video = table, video
         self.rows = np.concatenate([table.rows, np.zeros(sum(edit.action == "add" for edit in edits), ROW)])
         self.tracks = dict(table.tracks)
         """Each fruit's rows, by rising frame."""
@@ -55,13 +55,13 @@ class Replay:
         self.parents: dict[int, int] = {}
         """For each fruit that was split off, the tracked or added fruit that it came from."""
         self.added: dict[int, Edit] = {}
-        """By row."""
+        """The `add` edits, by the row that each made."""
         self.classes: dict[int, str] = {}
-        """Of the added fruit, by id."""
+        """The classes of the added fruit, by id."""
         self._added_on: dict[int, list[int]] = defaultdict(list)
         self._absorbed: dict[int, int] = {}  # Where merged fruit share a frame, one row stands for both.
         self._last_id = max(self.tracks, default=0)
-        self.outcomes = [self._play(edit) for edit in edits]
+        self.outcomes = [self._apply(edit) for edit in edits]
 
     def on_frame(self, frame: int) -> Indices:
         """The rows of the fruit on a frame."""
@@ -70,8 +70,8 @@ class Replay:
 
     def expected(self, frame: int) -> dict[int, Box]:
         """Each fruit's box on a frame, interpolated where the fruit was missed or the frame skipped."""
-        reach = max(_GAP_SECONDS * self.table.fps, self.table.step)
-        near = np.r_[self.table.between(frame - reach, frame + reach), self._rows_on(frame)]
+        window = max(_GAP_SECONDS * self.table.fps, self.table.step)
+        near = np.r_[self.table.between(frame - window, frame + window), self._rows_on(frame)]
         boxes = {}
         for key in set(self.rows["id"][near].tolist()) - {0}:
             frames = self.rows["frame"][track := self.tracks[key]]
@@ -90,7 +90,7 @@ class Replay:
         return Repaint(tuple(pair for pair in pairs if pair[0] != pair[1]), shapes)
 
     def repaints(self) -> dict[int, Repaint]:
-        """Those of all the frames that the edits touch."""
+        """The change to each frame that the edits touch."""
         tracked, ids = self.table.rows["id"], self.rows["id"][: len(self.table.rows)].copy()
         for row in self._absorbed.keys() - self.added.keys():
             ids[row] = self._id_of(row)
@@ -112,11 +112,11 @@ class Replay:
     def _find(self, anchor: Anchor) -> int | None:
         return find_fruit(anchor, self.expected(anchor.frame))
 
-    def _play(self, edit: Edit) -> Outcome:
+    def _apply(self, edit: Edit) -> Outcome:
         def lost(why: str) -> Outcome:
             return Outcome(edit, "lost", None, f"Cannot {edit.action} the fruit at {edit.fruit}: {why}.")
 
-        if edit.video and self._footage.digest and not self._footage.digest.startswith(edit.video):
+        if edit.video and self._video.digest and not self._video.digest.startswith(edit.video):
             return lost("the edit was made on another video of this name")
         if edit.action in ("add", "split") and self._last_id == MAX_ID:
             return lost("no id is left")
@@ -124,7 +124,7 @@ class Replay:
         if edit.action == "add":
             if key is not None:
                 return Outcome(edit, "needless", key, f"The fruit at {edit.fruit} is already counted, as {key}.")
-            if not self._footage.has_frame(edit.fruit.frame) or (key := self._add(edit)) is None:
+            if not self._video.has_frame(edit.fruit.frame) or (key := self._add(edit)) is None:
                 return lost("that is outside the video as it was counted")
             return Outcome(edit, "applied", key, f"Added fruit {key} at {edit.fruit}.")
         if key is None:
@@ -184,7 +184,7 @@ class Replay:
 
     def _add(self, edit: Edit) -> int | None:
         frame, key, row = edit.fruit.frame, self._last_id + 1, len(self.table.rows) + len(self.added)
-        if (mask := self._footage.tracked_mask(frame)) is None:
+        if (mask := self._video.tracked_mask(frame)) is None:
             regions = {key: shape_region(key, edit)}
         else:
             so_far = self.repaint(frame)

@@ -15,7 +15,7 @@ _NEIGHBOURS = 500
 
 
 class Revised:
-    """`tracks` and `replay.table` are as tracked. A fruit that is seen on `min_frames` frames counts from that one."""
+    """The tracked `tracks` table with a replay's edits. An edited fruit counts from its `min_frames`-th frame."""
 
     def __init__(self, replay: Replay, tracks: TracksTable, min_frames: int) -> None:
         self.replay, self._tracked, self._min_frames = replay, tracks, min_frames
@@ -78,7 +78,7 @@ class Revised:
         return cells | {name: number_text(value) for name, value in numbers.items()}
 
     def _neighbours_place(self, row: Rows, origin: int) -> str:
-        """A new fruit takes the place along the row of the tracked one that is nearest in time, then in the picture."""
+        """A new fruit's `row_position`: that of the tracked fruit nearest in time, then in the picture."""
         table = self.replay.table
         at = int(table.frames.searchsorted(row["frame"]))
         near = table.rows[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]

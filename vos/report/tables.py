@@ -39,7 +39,7 @@ def group_by_id(rows: Rows) -> dict[int, Indices]:
 
 
 def from_text(cell: str) -> str:
-    """A user's name, without the mark that keeps a spreadsheet from running it."""
+    """The inverse of `as_text`: a cell without the apostrophe that stops a spreadsheet from running it."""
     return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
@@ -57,7 +57,7 @@ class ObjectsTable:
 
     @classmethod
     def read(cls, path: Path) -> "ObjectsTable":
-        with _as_vos_wrote(path):
+        with _parsing(path):
             first, *lines = _records(path.read_bytes().decode("utf-8"))
             header = next(csv.reader([first]))
             columns = [header.index(name) for name in ROW.names or ()]
@@ -107,7 +107,7 @@ class TracksTable:
 
     @classmethod
     def read(cls, path: Path) -> "TracksTable":
-        with _as_vos_wrote(path), path.open(encoding="utf-8", newline="") as file:
+        with _parsing(path), path.open(encoding="utf-8", newline="") as file:
             reader = csv.DictReader(file, restval="")
             fruit = {}
             for cells in reader:
@@ -145,7 +145,7 @@ def _records(text: str) -> list[str]:
 
 
 @contextmanager
-def _as_vos_wrote(path: Path) -> Iterator[None]:
+def _parsing(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:

@@ -16,9 +16,9 @@ from vos.report.tables import Rows, boxes_of
 
 CROP_SIDE = 128
 _VIEWS = 3
-_MARGIN, _LEAST_CROP = 1.45, 48
-_SHARED = 0.015
-"""A view gains this for each time, up to 4, that its frame's number halves, so fruit share frames and few are read."""
+_MARGIN, _MIN_CROP = 1.45, 48
+_SHARED_FRAME_BONUS = 0.015
+"""Favours frames whose number divides by 2, 4, 8 or 16, so that fruit share frames and fewer are decoded."""
 
 Colour = tuple[int, int, int]
 
@@ -40,7 +40,7 @@ class Appearance:
     seen: float | None
     """The share of its outline that showed. None where there were only boxes."""
     colour: Colour | None = None
-    """Median sRGB. This and the crop are None if the video could not be had."""
+    """Median sRGB. This and the crop are None if the video could not be opened."""
     crop: bytes | None = None
     """A square JPEG round the best view."""
 
@@ -48,12 +48,12 @@ class Appearance:
 def choose_views(rows: Rows) -> tuple[View, ...]:
     """Up to three of one fruit's rows, the best first."""
     halvings = np.log2(np.gcd(rows["frame"], 16))
-    best = rows[np.argsort(-view_quality(rows) * (1 + _SHARED * halvings), kind="stable")[:_VIEWS]]
+    best = rows[np.argsort(-view_quality(rows) * (1 + _SHARED_FRAME_BONUS * halvings), kind="stable")[:_VIEWS]]
     return tuple(map(View._make, np.c_[best["frame"], boxes_of(best).round()].astype(int).tolist()))
 
 
-class Measuring:
-    """Measures the fruit whose `views` are given by id. Show it each of `frames`, in any order."""
+class Measurer:
+    """Measures the fruit whose `views` are given by id. Add each of `frames`, in any order."""
 
     def __init__(self, views: Mapping[int, tuple[View, ...]]) -> None:
         self._views = views
@@ -61,12 +61,12 @@ class Measuring:
         for key, chosen in views.items():
             for view in chosen:
                 self.frames[view.frame].append((key, view))
-        self.pictured = {chosen[0].frame for chosen in views.values()}
+        self.picture_frames = {chosen[0].frame for chosen in views.values()}
         """The frames of which the picture is needed, and not only the mask."""
         self._circles: dict[int, list[Circle]] = defaultdict(list)
-        self._looks: dict[int, tuple[Colour, bytes]] = {}
+        self._colours_and_crops: dict[int, tuple[Colour, bytes]] = {}
 
-    def see(self, frame: int, picture: Frame | None, mask: Mask | None, pixel_aspect: float = 1) -> None:
+    def add_frame(self, frame: int, picture: Frame | None, mask: Mask | None, pixel_aspect: float = 1) -> None:
         """Without a mask, the diameter is the box's longer side, since a leaf seldom shortens both."""
         for key, view in self.frames.pop(frame, ()):
             box = np.s_[max(view.top, 0) : max(view.bottom, 0), max(view.left, 0) : max(view.right, 0)]
@@ -74,12 +74,14 @@ class Measuring:
             longer = max((view.right - view.left) * pixel_aspect, view.bottom - view.top)
             self._circles[key].append(Circle(longer, None) if visible is None else fit_circle(visible, pixel_aspect))
             if picture is not None and view == self._views[key][0] and picture[box].size:
-                self._looks[key] = _colour(picture[box], visible), _crop(picture, view)
+                self._colours_and_crops[key] = _colour(picture[box], visible), _crop(picture, view)
 
     def results(self) -> dict[int, Appearance]:
-        """Of the fruit whose views have all been shown. Each takes the outline of median diameter."""
+        """The fruit whose views have all been added, each with its circle of median diameter."""
         return {
-            key: Appearance(*sorted(found, key=lambda each: each.diameter)[len(found) // 2], *self._looks.get(key, ()))
+            key: Appearance(
+                *sorted(found, key=lambda each: each.diameter)[len(found) // 2], *self._colours_and_crops.get(key, ())
+            )
             for key, found in self._circles.items()
             if len(found) == len(self._views[key])
         }
@@ -99,7 +101,7 @@ def shrink_crop(crop: bytes, side: int) -> bytes:
 
 
 def _colour(patch: Frame, visible: NDArray[np.bool_] | None) -> Colour:
-    """From the pixels that are far from the edge, where neither leaves nor background bleed in."""
+    """The median of the pixels far from the edge, where neither leaves nor background bleed in."""
     shape = np.ones(patch.shape[:2], bool) if visible is None else visible
     depth = cv2.distanceTransform(np.pad(shape, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     pixels = patch[depth >= depth.max() * (0.5 if visible is None else 0.25)]
@@ -109,12 +111,14 @@ def _colour(patch: Frame, visible: NDArray[np.bool_] | None) -> Colour:
 
 def _crop(picture: Frame, view: View) -> bytes:
     height, width = picture.shape[:2]
-    side = min(max(_LEAST_CROP, round(_MARGIN * max(view.right - view.left, view.bottom - view.top))), height, width)
+    side = min(max(_MIN_CROP, round(_MARGIN * max(view.right - view.left, view.bottom - view.top))), height, width)
     left = min(max((view.left + view.right - side) // 2, 0), width - side)
     top = min(max((view.top + view.bottom - side) // 2, 0), height - side)
     square = picture[top : top + side, left : left + side]
-    how = cv2.INTER_AREA if side > CROP_SIDE else cv2.INTER_CUBIC
-    return _jpeg(cv2.cvtColor(cv2.resize(square, (CROP_SIDE, CROP_SIDE), interpolation=how), cv2.COLOR_RGB2BGR))
+    interpolation = cv2.INTER_AREA if side > CROP_SIDE else cv2.INTER_CUBIC
+    return _jpeg(
+        cv2.cvtColor(cv2.resize(square, (CROP_SIDE, CROP_SIDE), interpolation=interpolation), cv2.COLOR_RGB2BGR)
+    )
 
 
 def _jpeg(bgr: Frame) -> bytes:

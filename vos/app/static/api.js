@@ -26,7 +26,7 @@
  *   id?: number | null, text?: string, undone?: object}} Count
  */
 
-/** A refusal, in words for the user. */
+/** An error from the server, with a message for the user. */
 export class Refusal extends Error {
   name = "Refusal";
 }

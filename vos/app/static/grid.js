@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 
-const [LEAST_SIDE, GAP] = [76, 6];
+const [MIN_SIDE, GAP] = [76, 6];
 
 /** @template Item */
 export class Grid {
@@ -40,7 +40,7 @@ export class Grid {
 
   #layout() {
     const width = this.#height.clientWidth + GAP;
-    const columns = Math.max(1, Math.floor(width / (LEAST_SIDE + GAP)));
+    const columns = Math.max(1, Math.floor(width / (MIN_SIDE + GAP)));
     return { columns, pitch: width / columns };
   }
 

@@ -5,7 +5,7 @@ import { button, counted, fill, h, iconButton, sleep } from "./dom.js";
 
 /** @import {Job, Task} from "./api.js" */
 
-/** Sends "progress" on any news, and "state" when a job starts or ends. */
+/** Sends "progress" on each poll of a running job, and "state" when a job starts or ends. */
 class Jobs extends EventTarget {
   /** @type {Job} */
   status = { state: "idle" };
@@ -20,24 +20,25 @@ class Jobs extends EventTarget {
 
   /** @param {Task} task */
   async start(task) {
-    this.#take(await post("job", task));
+    this.#setStatus(await post("job", task));
   }
 
   async stop() {
-    this.#take(await post("job/stop"));
+    this.#setStatus(await post("job/stop"));
   }
 
   async watch() {
     for (;;) {
       const before = this.status;
-      const news = await get("job").catch(() => null);
-      if (news && this.status === before) this.#take(news);
+      const latest = await get("job").catch(() => null);
+      if (latest && this.status === before) this.#setStatus(latest);
+      // Poll every 0.4 s while a job runs, and every 2 s otherwise.
       for (let waited = 0; waited < 5 && !(waited && this.busy); waited++) await sleep(400);
     }
   }
 
   /** @param {Job} status */
-  #take(status) {
+  #setStatus(status) {
     const changed = status.state !== this.status.state || status.run !== this.status.run;
     this.status = status;
     this.#draw(changed);

@@ -32,13 +32,13 @@ async function route() {
 }
 
 /** @param {Event} event @param {unknown} error */
-function tell(event, error) {
+function showError(event, error) {
   if (error instanceof Refusal) event.preventDefault();
   if (error) toast(error instanceof Refusal ? error.message : `Something went wrong: ${error}`, "fault");
 }
 
-addEventListener("error", (event) => tell(event, event.error));
-addEventListener("unhandledrejection", (event) => tell(event, event.reason));
+addEventListener("error", (event) => showError(event, event.error));
+addEventListener("unhandledrejection", (event) => showError(event, event.reason));
 addEventListener("hashchange", route);
 document.body.append(screen, jobs.bar, toasts);
 route();

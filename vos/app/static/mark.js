@@ -117,9 +117,9 @@ export class FollowStep {
   #words = h("div");
   #doubts = h("section");
   #next = h("footer");
-  /** The frame that the picture was last taken to while masks come in. Moving off it ends that. */
-  #riding;
-  #traced = 0;
+  /** While masks come in, the view advances to the latest, as long as the user stays on this frame. */
+  #autoFrame;
+  #nextTraceAt = 0;
   #suggested = "";
 
   /** @param {Editor} editor */
@@ -127,7 +127,7 @@ export class FollowStep {
     this.editor = editor;
     this.tools = editor.tools;
     this.list = new FruitList(editor);
-    this.#riding = editor.player.index;
+    this.#autoFrame = editor.player.index;
     this.panel = h("div", "panel", h("div", "body", this.#words, this.#doubts, this.list.element), this.#next);
     const listener = () => (editor.step === this ? this.#progress() : jobs.removeEventListener("progress", listener));
     jobs.addEventListener("progress", listener, { signal: editor.signal });
@@ -166,7 +166,7 @@ export class FollowStep {
     else if (changedFrom === null) say("Not finished", "Following goes on from where it stopped.");
     else say("The marks have changed", `The frames before frame ${changedFrom} stay as they are.`);
     const start = () => {
-      this.#riding = editor.player.index;
+      this.#autoFrame = editor.player.index;
       return jobs.start({ kind: "follow", videos: [key], subject: editor.video.name });
     };
     const label =
@@ -190,12 +190,13 @@ export class FollowStep {
   async #progress() {
     const { editor } = this;
     const { task, video, step, done } = jobs.status;
-    if (task?.kind !== "follow" || video !== editor.video.key || step || !done || Date.now() < this.#traced) return;
-    this.#traced = Date.now() + editor.video.frames / 10;
+    if (task?.kind !== "follow" || video !== editor.video.key || step || !done || Date.now() < this.#nextTraceAt)
+      return;
+    this.#nextTraceAt = Date.now() + editor.video.frames / 10;
     await editor.loadTrace();
     const latest = editor.trace.doubts.findLastIndex((doubt) => doubt !== null);
-    if (this.#riding !== editor.player.index || latest < 0) return editor.player.refresh();
-    this.#riding = latest;
+    if (this.#autoFrame !== editor.player.index || latest < 0) return editor.player.refresh();
+    this.#autoFrame = latest;
     await editor.player.seek(latest);
   }
 

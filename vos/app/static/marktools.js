@@ -29,7 +29,7 @@ export class MarkTools {
   kind = "";
   /** Whether the next outline replaces that of the selected fruit. */
   replacing = false;
-  /** Whether SAM 2 outlines, once that is known. @type {boolean | undefined} */
+  /** Whether the server outlines with SAM 2, once that is known. @type {boolean | undefined} */
   sam2;
   /** @type {Change[]} */
   #done = [];
@@ -41,8 +41,8 @@ export class MarkTools {
   #timer = 0;
   #preparing = false;
   #prepared = "";
-  #undo = iconButton("undo", "Undo", "Ctrl+Z", () => this.#travel(true));
-  #redo = iconButton("redo", "Redo", "Ctrl+Shift+Z", () => this.#travel(false));
+  #undo = iconButton("undo", "Undo", "Ctrl+Z", () => this.#undoOrRedo(true));
+  #redo = iconButton("redo", "Redo", "Ctrl+Shift+Z", () => this.#undoOrRedo(false));
   #size = h("input", { type: "range", ariaLabel: "Brush size", min: "2", max: "60", value: "12" });
 
   /** @param {Editor} editor */
@@ -71,14 +71,14 @@ export class MarkTools {
     /** @type {Keys} */
     this.keys = {
       ...Object.fromEntries(names.map((tool) => [TOOLS[tool].key.toLowerCase(), () => this.choose(tool)])),
-      "Ctrl+z": () => this.#travel(true),
-      "Ctrl+Shift+z": () => this.#travel(false),
-      "Ctrl+y": () => this.#travel(false),
+      "Ctrl+z": () => this.#undoOrRedo(true),
+      "Ctrl+Shift+z": () => this.#undoOrRedo(false),
+      "Ctrl+y": () => this.#undoOrRedo(false),
       "[": () => this.#resize(editor.stage.brush / 1.3),
       "]": () => this.#resize(editor.stage.brush * 1.3),
       Delete: () => this.remove(),
       Backspace: () => this.remove(),
-      Escape: () => this.#inTurn(async () => this.select(null)),
+      Escape: () => this.#enqueue(async () => this.select(null)),
     };
     editor.player.addEventListener("frame", () => {
       const { shown } = editor.player;
@@ -115,7 +115,7 @@ export class MarkTools {
   remove() {
     const { stage, player } = this.editor;
     const frame = player.index;
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       if (stage.selected) await this.#edit(frame, { action: "delete", id: stage.selected });
       this.select(null);
     });
@@ -125,7 +125,7 @@ export class MarkTools {
   rename(kind) {
     const [id, frame] = [this.editor.stage.selected, this.editor.player.index];
     this.kind = kind;
-    return id && this.#inTurn(() => this.#edit(frame, { action: "name", id, class_name: kind }));
+    return id && this.#enqueue(() => this.#edit(frame, { action: "name", id, class_name: kind }));
   }
 
   /** Have the server get ready for clicks, once the user rests on a frame. */
@@ -183,7 +183,7 @@ export class MarkTools {
             ? "add"
             : this.tool;
     const radius = (stroke ? stage.brush : tool === "background" ? 10 : 3) / scale;
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       // Looked up only now, since an edit ahead of this one in the queue may have put a fruit there.
       const { layer } = player.shown?.index === seen.index ? player.shown : seen;
       const under = shapeAt(layer, points[0])?.id ?? null;
@@ -211,8 +211,8 @@ export class MarkTools {
   }
 
   /** @param {boolean} back */
-  #travel(back) {
-    return this.#inTurn(async () => {
+  #undoOrRedo(back) {
+    return this.#enqueue(async () => {
       const [from, to] = back ? [this.#done, this.#undone] : [this.#undone, this.#done];
       const change = from.pop();
       if (!change) return;
@@ -243,7 +243,7 @@ export class MarkTools {
   }
 
   /** Edits are made one after another, however quick the clicks. @param {() => Promise<void>} work */
-  #inTurn(work) {
+  #enqueue(work) {
     return (this.#queue = this.#queue.then(work).catch(reportError));
   }
 }

@@ -5,10 +5,10 @@ import { clamp, sleep } from "./dom.js";
 
 /** @import {Layer, Video} from "./api.js" */
 
-const KEPT = 12;
-const [ROUGH_SIDE, FULL_SIDE] = [1280, 8192];
+const CACHED_FRAMES = 12;
+const [PREVIEW_SIDE, FULL_SIDE] = [1280, 8192];
 /** The most frames that playing moves on at once, to keep up with the clock. */
-const MOST_SKIPPED = 4;
+const MAX_SKIP = 4;
 
 /** Sends "frame" when another is shown, and "play" when playing starts or ends. */
 export class Player extends EventTarget {
@@ -18,10 +18,10 @@ export class Player extends EventTarget {
   index = 0;
   playing = false;
   layer = "none";
-  #rough = false;
+  #preview = false;
   #stride = 1;
   #stale = false;
-  #plays = 0;
+  #playCount = 0;
   /** @type {Promise<void> | null} */
   #loading = null;
   /** @type {Map<string, Promise<ImageBitmap>>} */
@@ -33,16 +33,16 @@ export class Player extends EventTarget {
     this.video = video;
   }
 
-  /** Of the frames asked for meanwhile, only the last is loaded. @param {number} index @param {boolean} rough */
-  seek(index, rough = false) {
+  /** Show a frame, smaller if `preview`. Of those asked for during a load, only the last is loaded. @param {number} index @param {boolean} preview */
+  seek(index, preview = false) {
     const next = clamp(Math.round(index), 0, this.video.frames - 1);
     if (next !== this.index) this.#stride = next - this.index;
     this.index = next;
-    this.#rough = rough && Math.max(this.video.width, this.video.height) > ROUGH_SIDE;
+    this.#preview = preview && Math.max(this.video.width, this.video.height) > PREVIEW_SIDE;
     return this.refresh();
   }
 
-  /** Pause there. @param {number} index */
+  /** Pause on a frame. @param {number} index */
   go(index) {
     this.#setPlaying(false);
     return this.seek(index);
@@ -56,20 +56,20 @@ export class Player extends EventTarget {
   /** Play from here, or pause. @param {number} last */
   async toggle(last = this.video.frames - 1) {
     if (this.playing) return this.go(this.shown?.index ?? this.index);
-    const play = ++this.#plays;
-    const goesOn = () => this.playing && play === this.#plays;
+    const play = ++this.#playCount;
+    const stillPlaying = () => this.playing && play === this.#playCount;
     const period = 1000 / this.video.fps;
     this.#setPlaying(true);
     try {
       if (this.index >= last) await this.seek(0, true);
-      for (let due = performance.now(); goesOn() && this.index < last;) {
-        const frames = clamp(Math.floor((performance.now() - due) / period), 1, MOST_SKIPPED);
+      for (let due = performance.now(); stillPlaying() && this.index < last;) {
+        const frames = clamp(Math.floor((performance.now() - due) / period), 1, MAX_SKIP);
         due = Math.max(due + frames * period, performance.now() - period);
         await sleep(due - performance.now());
-        if (goesOn()) await this.seek(Math.min(this.index + frames, last), true);
+        if (stillPlaying()) await this.seek(Math.min(this.index + frames, last), true);
       }
     } finally {
-      if (goesOn()) await this.go(this.index);
+      if (stillPlaying()) await this.go(this.index);
     }
   }
 
@@ -97,14 +97,14 @@ export class Player extends EventTarget {
       this.dispatchEvent(new Event("frame"));
     }
     // A fault in a frame ahead is reported when that frame is asked for.
-    this.#loadAhead().catch(() => {});
+    this.#prefetch().catch(() => {});
   }
 
-  async #loadAhead() {
+  async #prefetch() {
     const [from, stride] = [this.index, this.#stride];
     if (this.playing)
       return void (await this.#picture(Math.min(from + Math.max(stride, 1), this.video.frames - 1), false));
-    if (this.#rough) return;
+    if (this.#preview) return;
     // After a jump the next move is unknown: wait to see if the user stays, then get ready for both ways.
     if (Math.abs(stride) > 1) await sleep(250);
     for (const offset of stride === -1 ? [-1, -2, -3, -4, -5, -6] : [1, 2, -1]) {
@@ -115,14 +115,14 @@ export class Player extends EventTarget {
 
   /** @param {number} index @param {boolean} backward */
   #picture(index, backward) {
-    const path = `videos/${this.video.key}/frames/${index}/picture?side=${this.#rough ? ROUGH_SIDE : FULL_SIDE}`;
+    const path = `videos/${this.video.key}/frames/${index}/picture?side=${this.#preview ? PREVIEW_SIDE : FULL_SIDE}`;
     const picture =
       this.#pictures.get(path) ??
       request(`${path}&backward=${backward}`).then(async (answer) => createImageBitmap(await answer.blob()));
     picture.catch(() => this.#pictures.delete(path));
     this.#pictures.delete(path);
     this.#pictures.set(path, picture);
-    for (const [oldest, dropped] of [...this.#pictures].slice(0, -KEPT)) {
+    for (const [oldest, dropped] of [...this.#pictures].slice(0, -CACHED_FRAMES)) {
       this.#pictures.delete(oldest);
       dropped.then(
         (bitmap) => bitmap === this.shown?.picture || bitmap.close(),

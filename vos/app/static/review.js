@@ -86,7 +86,7 @@ export class ReviewStep {
       fill(this.panel, this.#head, this.#grid.element, this.#detail, h("footer", "row even", add, report));
     } else if (count.revision === this.#count.revision) return;
     editor.player.layer = this.layer;
-    this.#take(count);
+    this.#showCount(count);
     this.#choose(this.#selected ?? count.fruit[0]);
   }
 
@@ -96,7 +96,7 @@ export class ReviewStep {
   }
 
   /** @param {Count} count */
-  #take(count) {
+  #showCount(count) {
     const { fruit, classes, edits } = (this.#count = count);
     const counts = countsOf(this.editor.video);
     const doubtful = fruit.filter(({ doubt }) => doubt >= DOUBTFUL).length;
@@ -152,8 +152,8 @@ export class ReviewStep {
     return h("button", properties, this.#crop(fruit), h("span", "", String(fruit.id)));
   }
 
-  /** @param {Fruit | undefined} fruit @param {boolean} travel Whether to go to its best view. */
-  #choose(fruit, travel = true) {
+  /** @param {Fruit | undefined} fruit @param {boolean} seek Whether to go to its best view. */
+  #choose(fruit, seek = true) {
     const { stage, player, timeline } = this.editor;
     stage.selected = fruit?.id ?? null;
     timeline.span = fruit ? [fruit.first_frame, fruit.last_frame] : null;
@@ -162,7 +162,7 @@ export class ReviewStep {
     this.#setMode("select");
     if (!fruit) return;
     this.#grid.reveal(fruit);
-    if (travel) player.go(fruit.frame).then(() => stage.selected === fruit.id && stage.reveal(fruit.box));
+    if (seek) player.go(fruit.frame).then(() => stage.selected === fruit.id && stage.reveal(fruit.box));
   }
 
   /** @param {"select" | "merge" | "add"} mode */
@@ -234,14 +234,14 @@ export class ReviewStep {
     );
   }
 
-  /** @param {number} id @param {boolean} travel */
-  #pick(id, travel) {
+  /** @param {number} id @param {boolean} seek */
+  #pick(id, seek) {
     const chosen = this.#selected;
     if (this.#mode === "merge" && chosen && chosen.id !== id)
       return this.#change({ action: "merge", id: chosen.id, other: id });
     this.#choose(
       this.#count.fruit.find((fruit) => fruit.id === id),
-      travel,
+      seek,
     );
   }
 
@@ -304,7 +304,7 @@ export class ReviewStep {
           : [];
       toast(count.text ?? "The last edit is undone.");
       if (this.editor.step !== this) return;
-      this.#take(count);
+      this.#showCount(count);
       const known = new Set(before.map(({ id }) => id));
       const made = count.fruit.find(({ id }) => id === count.id || !known.has(id));
       const next = made ?? this.#selected ?? count.fruit[Math.min(place, count.fruit.length - 1)];

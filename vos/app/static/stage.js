@@ -1,16 +1,16 @@
 // The picture: zooming and panning, and turning the pointer's moves into clicks, boxes and strokes.
 
 import { clamp, h, iconButton } from "./dom.js";
-import { drawLayer, strokeClearly } from "./shapes.js";
+import { drawLayer, strokeWithHalo } from "./shapes.js";
 
 /** @import {Box, Point} from "./api.js" */
 /** @import {Player} from "./player.js" */
 /** @typedef {"pan" | "box" | "stroke"} Drag */
 /** @typedef {{points: Point[], add: boolean, cut: boolean}} Gesture One point is a click, and two a box or a stroke. */
 
-const MOST_ZOOM = 24;
-/** Screen pixels that a click may slip. */
-const SLIP = 6;
+const MAX_ZOOM = 24;
+/** Screen pixels that the pointer may move before a click becomes a drag. */
+const DRAG_THRESHOLD = 6;
 
 /** Sends "view" when another part of the picture comes on screen. */
 export class Stage extends EventTarget {
@@ -62,7 +62,7 @@ export class Stage extends EventTarget {
     player.addEventListener("frame", () => this.draw());
   }
 
-  /** Screen pixels for each of the video's. */
+  /** Screen pixels per video pixel. */
   get scale() {
     const { width, height } = this.player.video;
     return this.#zoom * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / height) || 1;
@@ -78,7 +78,7 @@ export class Stage extends EventTarget {
   /** @param {number} factor @param {Point} about This point stays where it is. */
   zoomBy(factor, about = this.#centre) {
     const before = this.#zoom;
-    this.#zoom = clamp(before * factor, 1, MOST_ZOOM);
+    this.#zoom = clamp(before * factor, 1, MAX_ZOOM);
     const [[x, y], share] = [about, before / this.#zoom];
     this.#centre = [x + (this.#centre[0] - x) * share, y + (this.#centre[1] - y) * share];
     this.#moved();
@@ -113,9 +113,12 @@ export class Stage extends EventTarget {
   #moved() {
     const [left, top, right, bottom] = this.view;
     /** @param {number} at @param {number} seen @param {number} whole */
-    const held = (at, seen, whole) => (seen >= whole ? whole / 2 : clamp(at, seen / 2, whole - seen / 2));
+    const keepInView = (at, seen, whole) => (seen >= whole ? whole / 2 : clamp(at, seen / 2, whole - seen / 2));
     const { width, height } = this.player.video;
-    this.#centre = [held(this.#centre[0], right - left, width), held(this.#centre[1], bottom - top, height)];
+    this.#centre = [
+      keepInView(this.#centre[0], right - left, width),
+      keepInView(this.#centre[1], bottom - top, height),
+    ];
     this.draw();
     this.dispatchEvent(new Event("view"));
   }
@@ -141,7 +144,7 @@ export class Stage extends EventTarget {
     this.#hover = place;
     if (dragging && before) {
       const [start] = dragging.points;
-      dragging.moved ||= Math.hypot(place[0] - start[0], place[1] - start[1]) * this.scale > SLIP;
+      dragging.moved ||= Math.hypot(place[0] - start[0], place[1] - start[1]) * this.scale > DRAG_THRESHOLD;
       if (dragging.kind === "stroke") dragging.points.push(place);
       else if (dragging.kind === "box") dragging.points = [start, place];
       else if (dragging.moved) this.#pan(event, before);
@@ -182,28 +185,28 @@ export class Stage extends EventTarget {
       Math.round(side * devicePixelRatio),
     );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    const pen = canvas.getContext("2d");
-    if (!pen || !player.shown) return;
-    const [[left, top], dots, unit] = [this.view, scale * devicePixelRatio, 1 / scale];
-    pen.reset();
-    pen.setTransform(dots, 0, 0, dots, -left * dots, -top * dots);
-    pen.imageSmoothingQuality = dots < 0.5 ? "medium" : "low";
-    pen.drawImage(player.shown.picture, 0, 0, player.video.width, player.video.height);
-    if (this.masks) drawLayer(pen, player.shown.layer, unit, this.selected);
+    const context = canvas.getContext("2d");
+    if (!context || !player.shown) return;
+    const [[left, top], deviceScale, unit] = [this.view, scale * devicePixelRatio, 1 / scale];
+    context.reset();
+    context.setTransform(deviceScale, 0, 0, deviceScale, -left * deviceScale, -top * deviceScale);
+    context.imageSmoothingQuality = deviceScale < 0.5 ? "medium" : "low";
+    context.drawImage(player.shown.picture, 0, 0, player.video.width, player.video.height);
+    if (this.masks) drawLayer(context, player.shown.layer, unit, this.selected);
     const { kind, points = [], moved } = this.#dragging ?? {};
     const guide = new Path2D();
     if (kind === "box" && moved) guide.rect(...points[0], points[1][0] - points[0][0], points[1][1] - points[0][1]);
     if (this.drag === "stroke" && this.#hover) guide.arc(...this.#hover, this.brush * unit, 0, 2 * Math.PI);
     if (kind === "stroke") {
-      Object.assign(pen, {
+      Object.assign(context, {
         strokeStyle: "#fff7",
         lineWidth: 2 * this.brush * unit,
         lineCap: "round",
         lineJoin: "round",
       });
-      pen.stroke(new Path2D(`M${points[0]} ${points.join(" ")}`));
+      context.stroke(new Path2D(`M${points[0]} ${points.join(" ")}`));
     }
-    strokeClearly(pen, guide, "#fff", 1.5 * unit);
+    strokeWithHalo(context, guide, "#fff", 1.5 * unit);
     canvas.dataset.frame = String(player.shown.index);
     canvas.dataset.drag = this.drag;
   }

@@ -5,7 +5,7 @@ import { clock, fill, h, icon, iconButton } from "./dom.js";
 /** @import {Player} from "./player.js" */
 
 const BAR = 3;
-export const UNSURE = 0.5;
+const UNSURE = 0.5;
 
 export class Timeline {
   /** For each frame; null where it has no mask. @type {(number | null)[]} */
@@ -54,16 +54,16 @@ export class Timeline {
     const [strip, frames] = [this.#strip, this.player.video.frames];
     const [width, height] = [strip.clientWidth, strip.clientHeight];
     Object.assign(strip, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = strip.getContext("2d");
-    if (!pen) return;
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    const context = strip.getContext("2d");
+    if (!context) return;
+    context.scale(devicePixelRatio, devicePixelRatio);
     /** @param {number} frame */
     const x = (frame) => 2 + (frame / Math.max(frames - 1, 1)) * (width - 4);
     /** @param {number} at */
     const frameAt = (at) => Math.round((at / width) * (frames - 1));
     if (this.span) {
-      pen.fillStyle = "#ffffff30";
-      pen.fillRect(x(this.span[0]) - 2, 0, x(this.span[1]) - x(this.span[0]) + 4, height);
+      context.fillStyle = "#ffffff30";
+      context.fillRect(x(this.span[0]) - 2, 0, x(this.span[1]) - x(this.span[0]) + 4, height);
     }
     // Each bar shows the worst of its frames, so that one bad frame in a long video stays in sight.
     for (let left = 0; left < width; left += BAR) {
@@ -71,10 +71,10 @@ export class Timeline {
       if (!doubts.length) continue;
       const doubt = Math.max(...doubts);
       const tall = 3 + doubt * (height - 14);
-      pen.fillStyle = doubt < UNSURE ? "#4fae6b" : "#ff7a59";
-      pen.fillRect(left, height - tall, BAR - 1, tall);
+      context.fillStyle = doubt < UNSURE ? "#4fae6b" : "#ff7a59";
+      context.fillRect(left, height - tall, BAR - 1, tall);
     }
-    pen.fillStyle = "#ffa630";
-    for (const frame of this.marked) pen.fill(new Path2D(`M${x(frame) - 6} 0h12l-6 9z`));
+    context.fillStyle = "#ffa630";
+    for (const frame of this.marked) context.fill(new Path2D(`M${x(frame) - 6} 0h12l-6 9z`));
   }
 }
