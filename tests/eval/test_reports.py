@@ -1,11 +1,13 @@
 """What `vos eval` prints and writes."""
 
+import errno
 import json
 import re
 import subprocess
 import sys
 from base64 import b64decode
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,6 +66,23 @@ def test_a_fault_exits_non_zero_and_shows_no_old_scores(scored, capsys):
     printed = capsys.readouterr()
     assert not printed.out
     assert "'other' frames 00002" in printed.err
+
+
+def test_a_full_disk_leaves_the_earlier_pair_of_tables(scored, monkeypatch, capsys):
+    root, results = scored
+    assert run(root, root / "Annotations/480p", "--out", results) == 0
+    before, real = {file: file.read_bytes() for file in results.glob("*.csv")}, Path.open
+
+    def open_until_full(path, *arguments, **options):
+        if "per-sequence" in path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", open_until_full)
+        assert run(root, results) == 1
+    assert "per-sequence_results-val.csv: cannot be written (No space left" in capsys.readouterr().err
+    assert {file: file.read_bytes() for file in results.glob("*.csv")} == before and len(before) == 2
 
 
 def test_a_report_never_replaces_a_mask(scored):

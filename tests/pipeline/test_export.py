@@ -160,6 +160,25 @@ def test_only_an_unedited_export_is_replaced_and_only_when_asked(tmp_path):
     assert not list(out.parent.glob(".partial*")) and out.read_text() == edited
 
 
+def test_a_failed_export_changes_none_of_its_files(write_run, tmp_path):
+    out = tmp_path / "yolo"
+    before = {file: file.read_bytes() for file in vos.export_results(write_run(RIPE_AND_GREEN), out, format="yolo")}
+    results = write_run({at: {1: (0, 0, 5, 5, "apple")} for at in RIPE_AND_GREEN}, out="new")
+    (results / "row/00008.png").write_text("cut")
+    with pytest.raises(vos.VosError, match=r"00008\.png"):
+        vos.export_results(results, out, format="yolo", overwrite=True)
+    assert {file: file.read_bytes() for file in out.rglob("*.*") if file.name != ".vos-written"} == before
+
+
+def test_overwriting_leaves_no_frames_of_the_earlier_export(write_run, tmp_path):
+    out = tmp_path / "yolo"
+    vos.export_results(write_run(RIPE_AND_GREEN, frames=[4, 10, 2]), out, format="yolo")
+    (out / "labels/row/00009.txt").touch()  # The user's: a frame without fruit.
+    results = write_run({4: {1: (0, 0, 5, 5, "apple")}}, out="new", frames=[4, 5, 1])
+    vos.export_results(results, out, format="yolo", overwrite=True)
+    assert sorted(file.name for file in out.glob("labels/row/*")) == ["00004.txt", "00009.txt"]
+
+
 def test_a_missing_mask_does_not_shift_the_frames(write_run, tmp_path):
     results = write_run(RIPE_AND_GREEN)
     (results / "row/00006.png").unlink()

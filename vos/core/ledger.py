@@ -20,8 +20,11 @@ class Ledger:
         self.path = path
         self.entries = set(path.read_bytes().split()) if path.exists() else set()
 
+    def is_ours(self, file: Path) -> bool:
+        return _entry(file, file) in self.entries
+
     def is_users(self, file: Path) -> bool:
-        return file.is_file() and file.stat().st_size > 0 and _entry(file, file) not in self.entries
+        return file.is_file() and file.stat().st_size > 0 and not self.is_ours(file)
 
     def require_ours(self, files: Iterable[Path]) -> None:
         if theirs := list(filter(self.is_users, files)):

@@ -13,7 +13,7 @@ from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.eval.compare import Comparison
 from vos.eval.result import TRACKING_METRICS, Evaluation, ObjectScore, SequenceScore
-from vos.io.atomic import protect, write_text
+from vos.io.atomic import protect, together, write_text
 from vos.io.tables import write_csv
 
 FORMAT = 1
@@ -27,7 +27,7 @@ def write_tables(evaluation: Evaluation, folder: PathArg) -> Sequence[Path]:
         return write_davis_tables(evaluation, folder)
     (table,) = evaluation.tables()
     rows = ([name, *(None if cell == "-" else Decimal(cell) for cell in cells)] for name, *cells in table.rows)
-    with protect(path := Path(folder, f"{evaluation.scored_on}_results-{_tag(evaluation)}.csv")):
+    with together(), protect(path := Path(folder, f"{evaluation.scored_on}_results-{_tag(evaluation)}.csv")):
         write_csv(path, table.header, rows)
     return [path]
 
@@ -43,9 +43,10 @@ def write_davis_tables(evaluation: Evaluation, folder: PathArg) -> tuple[Path, P
         raise VosError(f"scores on {evaluation.scored_on} have no DAVIS tables", "Write them as JSON.")
     tag = _tag(evaluation)
     overall, by_object = (Path(folder, f"{kind}_results-{tag}.csv") for kind in ("global", "per-sequence"))
-    write_csv(overall, _GLOBAL, [_rounded(evaluation.jf, *evaluation.j, *evaluation.f)])
     rows = ([each.name, *_rounded(each.j.mean, each.f.mean)] for each in evaluation.objects)
-    write_csv(by_object, ("Sequence", "J-Mean", "F-Mean"), rows)
+    with together():
+        write_csv(overall, _GLOBAL, [_rounded(evaluation.jf, *evaluation.j, *evaluation.f)])
+        write_csv(by_object, ("Sequence", "J-Mean", "F-Mean"), rows)
     return overall, by_object
 
 
@@ -88,7 +89,7 @@ def write_json(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
                 for ours, theirs in comparison.objects
             ],
         }
-    with protect(path := Path(path)):
+    with together(), protect(path := Path(path)):
         write_text(path, json.dumps(_finite(document), indent=1, allow_nan=False) + "\n")
 
 

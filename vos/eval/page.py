@@ -15,7 +15,7 @@ from vos.eval.compare import Comparison
 from vos.eval.overlap import Floats
 from vos.eval.result import Evaluation, ObjectScore, SequenceScore, object_table
 from vos.eval.tables import percent
-from vos.io.atomic import protect, write_text
+from vos.io.atomic import protect, together, write_text
 
 PICTURED_OBJECTS = 12
 _WIDTH, _HEIGHT = 300, 100
@@ -48,7 +48,7 @@ def write_page(evaluation: Evaluation, path: PathArg, comparison: Comparison | N
         width=_WIDTH,
         height=_HEIGHT,
     )
-    with protect(path := Path(path)):
+    with together(), protect(path := Path(path)):
         write_text(path, page)
 
 

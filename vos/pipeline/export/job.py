@@ -1,4 +1,4 @@
-"""`vos export`: finds the results, and writes each file whole without replacing the user's."""
+"""`vos export`: finds the results, and writes all of its files or none, without replacing the user's."""
 
 import filecmp
 from collections.abc import Iterable
@@ -7,9 +7,10 @@ from typing import Literal, get_args
 
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
+from vos.core.ledger import Ledger
 from vos.core.types import PathArg, Progress, no_progress
 from vos.eval.outputs import find_results
-from vos.io.atomic import Ledger, atomic, clear_partials
+from vos.io.atomic import LEDGER, atomic, together
 from vos.pipeline.export.coco import coco_text
 from vos.pipeline.export.frames import Files
 from vos.pipeline.export.mot import mot_files
@@ -58,9 +59,13 @@ def export_results(
         files = yolo_files(sequences, category, boxes, progress)
     else:
         files = mot_files(sequences, format == "mots" and not boxes, progress)
-    ledger = Ledger(out / ".vos-written")
-    written = [_write(out / name, pieces, ledger, overwrite) for name, pieces in files]
-    clear_partials(written)
+    ledger = Ledger(out / LEDGER)
+    with together():
+        written = [_write(out / name, pieces, ledger, overwrite) for name, pieces in files]
+    if overwrite and format == "yolo":  # An earlier export's other frames may number the classes differently.
+        earlier = {file for each in sequences for file in (out / "labels" / each.name).glob("*.txt")} - {*written}
+        for file in filter(ledger.is_ours, earlier):
+            file.unlink()
     return written
 
 
