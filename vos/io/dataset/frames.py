@@ -17,7 +17,7 @@ from vos.io.labels.names import fold, frame_number, is_frame_name, listed, origi
 from vos.io.labels.read import OnFault, stop
 from vos.io.labels.tree import TEXT_SUFFIXES
 from vos.io.output import recipe_of
-from vos.io.paths import VIDEO_SUFFIXES
+from vos.io.paths import VIDEO_SUFFIXES, absolute
 from vos.vision.search import Match, find_frames
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def labels_for(
 
     `shared` says that the file or folder is for several videos, so that labels must carry this one's name.
     """
-    found = _read_own_labels(video, Path(path).expanduser().absolute(), classes, shared)
+    found = _read_own_labels(video, absolute(Path(path).expanduser()), classes, shared)
     for labels, match in match_pictures(found, video, anywhere=True).items():
         if match is None:
             problem = f"'{labels.name}' was drawn on a picture that is no frame of '{video.name}'"
@@ -57,7 +57,7 @@ def _read_own_labels(video: "Video", path: Path, classes: Collection[str] | None
     if len(named) == 1:  # Read only this video's, so that an error in another's does not stop it.
         path, shared = named[0], False
     found = read_labels(path, classes=classes)
-    own = video.path.absolute()
+    own = absolute(video.path)
     matcher = VideoMatcher([own, *(file for file in list_files(own.parent, VIDEO_SUFFIXES) if file != own)], path)
     if mine := [labels for labels in found if own in matcher.named(labels)]:
         return mine

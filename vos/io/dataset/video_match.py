@@ -1,11 +1,19 @@
-"""Which video labels are for: the one whose name they carry, unless the rest of their path is another video's."""
+"""Matches labels to the video whose name they carry, unless the rest of their path points to another video."""
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from vos.io.labels import ImageLabels
-from vos.io.labels.names import original, video_name
+from vos.io.labels.names import fold, original, video_name
+
+_KIND_FOLDER = re.compile(
+    r"(?<![a-z])(label|annot|mask|seg|ground|truth|export|task|job|project|output|result|detect|predict|video|clip|movie"
+    r"|footage|record|camera|media|frame|image|jpeg|img|photo|pic|data|original|source|input|train|valid|test|cvat|coco"
+    r"|yolo|roboflow|supervisely|(gt|det|ann|via|voc|mots?|raw|out|exp|runs?|tracks?|val|json|xml|txt|png|mp4)(?![a-z]))"
+)
+"""Folder names that say what kind of file they hold. Any other may say where or when a video was filmed."""
 
 
 def video_hints(labels: ImageLabels) -> tuple[str, ...]:
@@ -42,7 +50,7 @@ class VideoMatcher:
         return self._known[key]
 
     def conflict(self, labels: ImageLabels, video: Path) -> str | None:
-        """A name on the labels' path that stands where the video has another: `day2` for `day1`, `row8` for `row7`."""
+        """A name in the labels' path that contradicts the video's: `day2` for `day1`, `row8` for `row7`. Or None."""
         folders = [folder for folder in labels.source.parents if self._root in folder.parents]
         theirs = {*map(original, (*labels.source.parts[:-1], *labels.folders)), *video_hints(labels)}
         ours = self._paths[video] - theirs
@@ -54,7 +62,24 @@ class VideoMatcher:
             twins = {folder.parent / name for name in ours} - {*video.absolute().parents}
             if original(folder.name) not in self._paths[video] and any(map(Path.is_dir, twins)):
                 return folder.name
-        return None
+        return None if labels.image else self._other_place(labels, video)  # A picture is compared with the frames.
+
+    def _other_place(self, labels: ImageLabels, video: Path) -> str | None:
+        """`north`, for `labels/north/row7` and `videos/south/row7.mp4`: each path has a place that the other lacks."""
+        if self._root.parent not in video.parents:  # Paths that far apart differ for other reasons.
+            return None
+        name, above = original(video_name(video)), self._root.parents
+        theirs = [path.name for path in reversed(labels.source.parents) if self._root in path.parents]
+        theirs = list(takewhile(lambda folder: name not in original(folder), theirs))
+        ours = [path.name for path in reversed(video.parents) if path != self._root and path not in above]
+        if self._root in video.parents and not any(_KIND_FOLDER.search(fold(folder)) for folder in theirs + ours):
+            theirs, ours = theirs[1:], ours[1:]  # The top folders then say the kind, in another language.
+        shared = self._paths[video] & {*map(original, (*labels.source.parts, *labels.folders))}
+        theirs, ours = (
+            [folder for folder in side if original(folder) not in shared and not _KIND_FOLDER.search(fold(folder))]
+            for side in (theirs, ours)
+        )
+        return theirs[-1] if theirs and ours else None
 
 
 def _pattern(name: str) -> str:
