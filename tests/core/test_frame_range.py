@@ -46,9 +46,21 @@ def test_a_range_that_means_nothing_is_refused(video, values):
         FrameRange.load(**values).select(video)
 
 
-def test_a_motchallenge_folder_has_its_own_rate(tmp_path):
-    for name in "12":
-        write_image(tmp_path / f"img1/{name}.jpg", np.zeros((8, 8, 3), np.uint8))
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("seqinfo.ini", b"[Sequence]\r\nname=row\r\nframerate = 12.5\r\n"),
+        ("SeqInfo.INI", b'[Sequence]\rframeRate="12.5" ; measured\r'),
+        ("seqinfo.ini", b"\xef\xbb\xbfframeRate: 12,5"),
+        ("seqinfo.ini", b"frameRate=25/2"),
+    ],
+)
+def test_a_motchallenge_folder_has_its_own_rate(tmp_path, name, text):
+    for frame in "12":
+        write_image(tmp_path / f"img1/{frame}.jpg", np.zeros((8, 8, 3), np.uint8))
     assert Video(tmp_path / "img1").fps == 24
-    (tmp_path / "seqinfo.ini").write_bytes(b"[Sequence]\r\nname=row\r\nframerate = 5\r\n")
-    assert Video(tmp_path / "img1").times == [0, 0.2]
+    (tmp_path / name).write_bytes(text)
+    assert Video(tmp_path / "img1").times == [0, 0.08]
+    (tmp_path / name).write_text("frameRate=about 5")
+    with pytest.raises(VosError, match="'about 5' for its frameRate"):
+        Video(tmp_path / "img1")

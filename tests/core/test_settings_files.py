@@ -22,8 +22,8 @@ def test_faults_name_their_cause(tmp_path, text, cause):
 
 
 def test_a_number_in_quotes(tmp_path):
-    (tmp_path / "a.toml").write_text('stride = "4"')
-    assert PropagateSettings.load(tmp_path / "a.toml").stride == 4
+    (tmp_path / "a.toml").write_text('stride = "8"')
+    assert PropagateSettings.load(tmp_path / "a.toml").stride == 8
 
 
 def test_a_bad_flag_is_not_blamed_on_the_file(tmp_path):

@@ -24,6 +24,8 @@ def fruit(number, kind=""):
         "video,fruit\nrow7,45\n008,1200\n",
         "\ufeffCounts, 1 May\r\n\r\nFile name;Count;Counted by\r\nRow7.MP4;45,0;A\r\n8;1 200;B\r\nTotal;1245;\r\n",
         'row,video,apples,notes\n1,day1\\row7.mp4,45,\n2,008.mov,"1,200",windy\n3,row9,,not yet\n',
+        "video,count\nrow7,4.5E+01\n008,1.2E+03\n",
+        "video,class,count\nrow7,ripe,45\n008,ripe,1200\nrow9,ripe,30\nrow9,green,\n",
         "video\tclass\tcount\nrow7\tripe\t40\nrow7\tgreen\t5\n008\tripe\t1200\n",
     ],
 )

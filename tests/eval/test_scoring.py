@@ -126,7 +126,7 @@ def test_swapped_folders_and_another_videos_results_are_named_as_such(squares, w
 
 def test_workers_give_the_same_scores_and_the_same_errors(random_sequence, write_davis):
     root, results = write_davis({"a": random_sequence(0, frames=70, size=(20, 30))})
-    assert vos.evaluate(root, results, workers=2).jf == vos.evaluate(root, results).jf
+    assert 0 < vos.evaluate(root, results, workers=2).jf == vos.evaluate(root, results).jf < 1
     vos.write_mask(results / "a/00040.png", np.zeros((5, 6), int))
     with pytest.raises(VosError, match=r"00040\.png.*6×5.*30×20"):
         vos.evaluate(root, results, workers=2)
@@ -187,7 +187,7 @@ def test_outlines_are_scored_and_boxes_refused(squares, tmp_path, shape, points)
         with pytest.raises(VosError, match="points or boxes"):
             vos.evaluate(tmp_path / "photos", [squares({1: 0})], foreground=True)
     else:
-        assert vos.evaluate(tmp_path / "photos", [squares({1: 0})], foreground=True).j.mean > 0.8
+        assert vos.evaluate(tmp_path / "photos", [squares({1: 0})], foreground=True).j.mean == 1
 
 
 def test_comparison_resamples_sequences_not_objects(squares):

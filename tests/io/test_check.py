@@ -108,6 +108,6 @@ def test_a_label_file_alone_and_its_names_stay_text(put):
     assert_lines(report.warnings, "no picture was found for a")
 
 
-@pytest.mark.parametrize("name", ["absent", "."])
-def test_nothing_there(tmp_path, name):
-    assert not vos.check(tmp_path / name).ok
+@pytest.mark.parametrize(("name", "cause"), [("absent", "does not exist"), (".", "holds no labels")])
+def test_nothing_there(tmp_path, name, cause):
+    assert_lines(vos.check(tmp_path / name).faults, cause)

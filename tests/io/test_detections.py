@@ -43,16 +43,57 @@ def test_the_last_frames_one_detection(put, tmp_path, video, name, content, scor
     assert np.array_equal(found.mask, MASK) if has_mask else found.mask is None
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '1,-1,"1,205.5",7,8,9,0.25\n',
+        '"1","-1","1205.5","7","8","9","0.25"\n',
+        "1;-1;1.205,5;7;8;9;0,25\n",
+        "1;\N{MINUS SIGN}1;1\xa0205,5;7;8;9;0,25\n",
+        "1\t-1\t1 205,5\t7\t8\t9\t0,25\n",
+        ",Row 7\n,1,-1,1205.5,7,8,9,0.25\n",
+        "frame,id,left,top,width,height,conf,x,y,z\n-,-,px,px,px,px\n1,-1,1205.5,7,8,9,0.25,-1,-1,-1\n",
+        "z,y,x,conf,height,width,top,left,id,frame\n-1,-1,-1,0.25,9,8,7,1205.5,-1,1\n",
+        "frame,id,x,y,w,h,class,score\n1,-1,1205.5,7,8,9,2,0.25\n",
+        ",frame,track_id,x,y,w,h,score\n0,1,-1,1205.5,7,8,9,0.25\n",
+    ],
+)
+def test_mot_text_from_a_spreadsheet(put, video, text):
+    ((position, found),) = read_detections(put("det.txt", text), video).items()
+    assert (position, found.boxes.tolist(), found.scores.tolist()) == (0, [[1204.5, 6, 1212.5, 15]], [0.25])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('1,-1,"1,205",7,8,9,0.5\n', "line 1: '1,205' could be thousands"),
+        ("1;-1;1.205;7;8;9;1\n", "line 1: '1.205' could be thousands"),
+        ("1,-1,#DIV/0!,7,8,9,0.5\n", "line 1: '#DIV/0!' is not a number"),
+        ("1,-1,5,7,8,9,nan\n", "line 1: 'nan' is not a number"),
+        ("1,-1,5,7,8,9,0.5\n2,-1,,7,8,9,0.5\n", "line 2: a cell is empty"),
+        ("1,1,5,7,8,9,1,1\n,2,5,7,8,9,1,1\n", "line 2: a cell is empty"),
+        ("1\t-1\t5\t7\t8\t9\t1\n2\t-1\t\t7\t8\t9\t1\n", "line 2: a cell is empty"),
+        ('[{"image_id": 0, "bbox": [4, 6, 8, 9], "score": NaN}]', "nan is not a score"),
+    ],
+)
+def test_an_unclear_number_is_refused_and_shifts_no_column(put, video, text, cause):
+    with pytest.raises(VosError, match=cause):
+        read_detections(put("det.txt", text), video)
+
+
+def test_semicolons_in_a_run_length_mask_are_no_separators(put, video):
+    stripes = np.zeros((30, 40), np.uint8)
+    stripes.T.flat[np.cumsum(1 + 11 * np.arange(1, 9))] = 1
+    runs = coco_masks.encode(np.asfortranarray(stripes))["counts"].decode()
+    assert runs.count(";") > 4
+    assert np.array_equal(read_detections(put("det.txt", f"1 1001 1 30 40 {runs}\n"), video)[0].mask, stripes)
+
+
 def test_two_boxes_with_one_id_are_never_merged(put, video):
     twice = "1,0,5,7,8,9\n1,0,25,7,8,9\n"
     assert len(read_detections(put("det.txt", twice), video)[0]) == 2
     with pytest.raises(VosError, match="frame 1 has id 0 twice"):
         read_detections(put("det.txt", twice + "2,1,5,7,8,9\n"), video)
-
-
-def test_an_empty_cell_shifts_no_column(put, video):
-    with pytest.raises(VosError, match=r"not valid MOT \(line 2: .*empty"):
-        read_detections(put("det.txt", "1,-1,5,7,8,9,0.5\n2,-1,,7,8,9,0.5\n"), video)
 
 
 @pytest.mark.parametrize("text", ["", "[]\n"])

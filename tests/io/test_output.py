@@ -78,9 +78,12 @@ def test_two_commands_cannot_share_a_sequence(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["", "..", "../up", "a/b", "a\\b", ".vos"])
-def test_names_stay_inside(tmp_path, name):
+def test_sequence_names_stay_inside(tmp_path, name):
     with pytest.raises(VosError, match="cannot name a sequence"):
         run(tmp_path / "out", name=name)
+
+
+def test_frame_names_stay_inside(tmp_path):
     with pytest.raises(VosError, match="outside"):
         run(tmp_path / "out", frames=["../../up"])
 

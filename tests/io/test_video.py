@@ -179,7 +179,11 @@ def test_damage_inside_a_file_is_an_error_not_a_shifted_frame(tmp_path):
 
 def test_what_is_no_video_is_named(tmp_path):
     (tmp_path / "notes.txt").write_text("row 7\n" * 500)
-    for name, cause in [("absent.mp4", "does not exist"), ("notes.txt", "video"), (".", "no frames")]:
+    for name, cause in [
+        ("absent.mp4", "does not exist"),
+        ("notes.txt", "holds no video|not a video"),
+        (".", "no frames"),
+    ]:
         with pytest.raises(VosError, match=cause):
             Video(tmp_path / name)
 

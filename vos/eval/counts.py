@@ -13,6 +13,7 @@ from vos.eval.outputs import Results, find_results, text_results
 from vos.eval.result import Count, SequenceScore
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.names import fold, listed
+from vos.io.labels.numbers import parse_count
 from vos.io.labels.table import column_name, find_table
 from vos.io.labels.text import parsing, read_text
 from vos.io.paths import VIDEO_SUFFIXES, require_input
@@ -35,8 +36,8 @@ class HandCounts(NamedTuple):
 def read_hand_counts(path: PathArg, names: Collection[str], classes: Collection[str] | None = None) -> HandCounts:
     """Read a table such as `video,count`, and match its rows to `names`: `day1/Row7.MP4` is `row7`.
 
-    An empty count means not counted. With a `class` column, a video's rows are summed. `classes` chooses among those
-    rows or, without that column, the columns of those names.
+    With a `class` column, a video's rows are summed. `classes` chooses among those rows or, without that column, the
+    columns of those names. A video with an empty count, for any of its classes, was not counted.
     """
     require_input(path := Path(path))
     table = find_table(read_text(path), lambda header: len(set(header) - {""}) > 1 and bool(_name_columns(header)))
@@ -49,15 +50,20 @@ def read_hand_counts(path: PathArg, names: Collection[str], classes: Collection[
     columns = _count_columns(path, [name for name in table.header if name != video], rows, classes)
     wanted = set(map(fold, classes or ()))
     counts: dict[str, dict[str, int]] = {}
+    blanks: set[tuple[str, str]] = set()
     for line, row in rows:
         kind = fold(row.get("class", ""))
-        if not any(row[column] for column in columns) or (wanted and "class" in row and kind not in wanted):
+        if wanted and "class" in row and kind not in wanted:
+            continue
+        name = _match(row[video], known) or row[video] or f"line {line}"
+        if not all(row[column] for column in columns):
+            blanks |= {(name, kind)} if kind else set()
             continue
         count = sum(_parse_count(row[column], table.separator, path, line) for column in columns)
-        name = _match(row[video], known) or row[video] or f"line {line}"
         if counts.setdefault(name, {}).setdefault(kind, count) != count:
             raise VosError(f"counts '{name}' twice, differently (line {line})", "Keep one row for it.", path=path)
-    totals = {name: sum(by_class.values()) for name, by_class in counts.items()}
+    incomplete = {name for name, kind in blanks if kind not in counts.get(name, ())}
+    totals = {name: sum(by_class.values()) for name, by_class in counts.items() if name not in incomplete}
     return HandCounts({name: totals[name] for name in names if name in totals}, [n for n in totals if n not in names])
 
 
@@ -90,11 +96,11 @@ def _count_columns(path: Path, header: list[str], rows: _Rows, classes: Collecti
 
 
 def _parse_count(cell: str, separator: str, path: Path, line: int) -> int:
-    """Where commas separate cells, the decimal mark is a point, and a comma in a number marks thousands."""
-    digits = re.sub(rf"(?<=\d)[\s'’{',' * (separator == ',')}](?=\d{{3}}\b)", "", cell) or "0"
-    if not (match := re.fullmatch(r"(\d{1,9})([.,]00?)?", digits)):
-        raise VosError(f"has '{cell}' for a count on line {line}", "Write a whole number, such as 1234.", path=path)
-    return int(match[1])
+    try:
+        return parse_count(cell, separator)
+    except ValueError as error:
+        remedy = "Write a whole number, such as 1234."
+        raise VosError(f"has '{cell}' for a count on line {line}", remedy, path=path) from error
 
 
 def score_counts(truth: Path, results: Path, classes: Collection[str] | None) -> tuple[list[SequenceScore], list[str]]:

@@ -1,6 +1,7 @@
 """Each frame's ids, boxes, classes and scores, from a mask, from MOT text or from an objects table."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from vos.eval.overlap import Floats, Ints
 from vos.io.labels import ImageLabels, read_labels
 from vos.io.labels.drawn import DrawnLabels
 from vos.io.labels.names import fold, listed
-from vos.io.labels.shapes import parse_int
+from vos.io.labels.numbers import decimal_mark, parse_count, parse_number
 from vos.io.labels.table import find_table
 from vos.io.labels.text import parsing, read_text
 from vos.io.tables import unguarded
@@ -82,9 +83,8 @@ def read_mot(path: Path) -> dict[int, DrawnLabels]:
     """MOT or MOTS text, by frame position."""
     found = read_labels(path)
     if found[0].format not in MOT_FORMATS:
-        raise VosError(
-            f"holds {found[0].format} labels", "Give MOT text: frame, id, left, top, width, height.", path=path
-        )
+        problem = f"holds {found[0].format} labels" if found[0].shapes else "holds no boxes"
+        raise VosError(problem, "Give MOT text: frame, id, left, top, width, height.", path=path)
     return {labels.frame or 0: labels for labels in found if isinstance(labels, DrawnLabels)}
 
 
@@ -93,12 +93,20 @@ def read_objects_table(path: Path) -> dict[int, FrameObjects]:
     if table is None:
         raise VosError("is not an objects table", "Move it away, and run the command that wrote it again.", path=path)
     frames: dict[int, tuple[str, list[list[float]], list[str]]] = {}
+    spellings: dict[str, str] = {}
     with parsing(path, "CSV"):
-        for _, row in table:
-            cells = row["id"], *(row[side] for side in _BOX), row.get("confidence") or "1"
-            _, rows, classes = frames.setdefault(parse_int(row["frame"]), (unguarded(row["name"]), [], []))
-            rows.append([float(cell.replace(",", ".")) for cell in cells])
-            classes.append(unguarded(row.get("class", "")))
+        sample = [row[side] for _, row in islice(table, 1000) for side in _BOX]
+        decimal = decimal_mark(sample, table.separator)
+        for line, row in table:
+            try:
+                at, number = (parse_count(row[name], table.separator) for name in ("frame", "id"))
+                box = [parse_number(row[side], decimal) for side in _BOX]
+                score = parse_number((row.get("confidence") or "1").replace(",", "."), ".")
+            except ValueError as error:
+                raise ValueError(f"line {line}: {error}") from error
+            _, rows, classes = frames.setdefault(at, (unguarded(row["name"]), [], []))
+            rows.append([number, *box, score])
+            classes.append(spellings.setdefault(fold(name := unguarded(row.get("class", ""))), name))
     return {at: FrameObjects.of_rows(*frames[at]) for at in sorted(frames)}
 
 

@@ -11,7 +11,6 @@ from vos.io.labels import ImageLabels
 from vos.io.video import Video
 from vos.pipeline.prompting import MarkedMasks
 from vos.propagate.plan import Plan, ids_in
-from vos.vision.blobs import holds_classes
 
 
 def make_plan(
@@ -53,7 +52,7 @@ def _class_mask_frames(files: Mapping[int, ImageLabels], size: Size) -> set[int]
     for frame, found in files.items():
         decoded = found.decode(size)
         values[frame] = set(ids_in(decoded.ids))
-        classes |= values[frame] if decoded.binary or holds_classes(decoded.ids) else set()
+        classes |= values[frame] if decoded.is_semantic else set()
     return {frame for frame in files if values[frame] <= classes}
 
 

@@ -154,7 +154,7 @@ def test_training_takes_only_the_training_split(put, tmp_path, layout):
     for name, content in LAYOUTS[layout].items():
         put(name, content)
     assert list_splits(tmp_path) == ["train", "val"]
-    assert {image.labels.name for image in training_images(tmp_path)} - {"c"} == {"a"}
+    assert {image.labels.name for image in training_images(tmp_path)} == set("ac" if layout == "tables" else "a")
     assert [image.labels.name for image in training_images(tmp_path, "val")] == ["b"]
     with pytest.raises(VosError, match=r"no split 'test'.*train, val"):
         Dataset(tmp_path, "test")

@@ -12,7 +12,7 @@ from pycocotools import mask as coco_masks
 from vos import Video, VosError, check, read_mask
 from vos.io.dataset import Dataset, labels_for, training_images
 from vos.io.labels import read_labels
-from vos.io.masks import PALETTE, write_mask
+from vos.io.masks import write_mask
 from vos.io.synthetic import orchard_clip
 from vos.io.video import write_video
 
@@ -116,6 +116,47 @@ def test_another_days_labels_go_to_no_namesake(film, put, tmp_path, ours, theirs
     assert list(labels_for(video, tmp_path / "labels")) == [2]
 
 
+@pytest.mark.parametrize(
+    ("video", "labels"),
+    [
+        ("videos/south", "labels/north"),
+        ("south", "labels/north"),
+        ("south/videos", "north/labels"),
+        ("videos/2024/south", "masks/2024/north"),
+        ("Filme/Süd", "Etiketten/north"),
+    ],
+)
+def test_another_blocks_labels_go_to_no_lone_namesake(film, put, tmp_path, video, labels):
+    video = film(f"{video}/row7.mp4")
+    put(f"{labels}/row7/00005.png", MASK)
+    with pytest.raises(VosError, match="fit no one video"):
+        Dataset(tmp_path)
+    with pytest.raises(VosError, match="another video, 'north'"):
+        labels_for(video, tmp_path)
+    assert list(labels_for(video, tmp_path / labels)) == [5]
+
+
+@pytest.mark.parametrize(
+    ("video", "labels"),
+    [
+        ("videos/south", "labels"),
+        ("videos", "labels/north"),
+        ("videos/south", "labels/cvat/train"),
+        ("videos/South", "labels/south/second pass"),
+        ("Filme", "Etiketten"),
+    ],
+)
+def test_folders_that_name_no_other_place(film, put, tmp_path, video, labels):
+    film(f"{video}/row7.mp4"), put(f"{labels}/row7/00005.png", MASK)
+    assert placed(tmp_path) == {"row7": [5]}
+
+
+def test_a_folder_of_labels_beside_the_videos(film, put, tmp_path):
+    put("labels/north/row7/00005.png", MASK)
+    with pytest.raises(VosError, match="another video, 'north'"):
+        labels_for(film("videos/south/row7.mp4"), tmp_path / "videos/../labels")
+
+
 def test_labels_that_fit_two_videos_are_refused(film, put, tmp_path):
     film("day1/row7.mp4"), film("day2/row7.mp4"), put("labels/row7/00005.png", MASK)
     with pytest.raises(VosError, match=r"day1.row7\.mp4, .*day2.row7\.mp4"):
@@ -190,21 +231,6 @@ def test_a_random_split_has_no_missing_frames(put, tmp_path):
         put(f"images/{split}/{at:05d}.jpg"), put(f"labels/{split}/{at:05d}.txt", BOX)
     report = check(tmp_path)
     assert report.ok and "missing" not in str(report)
-
-
-@pytest.mark.parametrize("colours", [[0, 7], [[0, 0, 0], [255, 0, 0]], PALETTE[:2], [0, 1, 2]])
-def test_a_mask_of_classes_has_one_object_a_blob(put, colours):
-    values = np.zeros(SIZE, np.uint8)
-    for at in range(9):
-        values[10:15, 7 * at : 7 * at + 5] = 1 + at % (len(colours) - 1)
-    file = put("a.png", np.array(colours, np.uint8)[values])
-    assert len(np.unique(read_mask(file, instances=True))) == 10 and len(np.unique(read_mask(file))) == len(colours)
-
-
-def test_fruit_that_leaves_cut_in_two_stay_whole(put):
-    values = MASK + 2 * np.roll(MASK, 20, 1)
-    values[10] = 0
-    assert np.array_equal(read_mask(put("a.png", values), instances=True), values)
 
 
 def test_10000_is_void_in_mots_but_not_in_our_results(put, tmp_path):

@@ -160,6 +160,16 @@ def test_frames_and_ids_written_as_decimals(put, column, tail):
     assert (labels.name, list(labels.objects)) == ("50", [40])
 
 
+def test_a_name_spelt_two_ways_is_one_picture_or_class(put):
+    (labels,) = read_labels(put("points.csv", "image,x,y,class\ntree é.jpg,5,7,Ripe\nTree\xa0e\u0301.JPG,9,9,ripe\n"))
+    assert labels.object_boxes(SIZE).classes == ["Ripe", "Ripe"]
+
+
+@pytest.mark.parametrize("text", ['frame,x,y\n"1,200",5,7', "frame;x;y\n1 200;5;7"])
+def test_a_frame_number_with_a_thousands_mark(put, text):
+    assert read_labels(put("points.csv", text))[0].name == "1200"
+
+
 def test_a_name_without_coordinates_is_a_picture_without_fruit(put):
     found = read_labels(put("points.csv", "image,x,y\na,5,7\nb\ntree 2,,\nnorth side.jpg,,\n"))
     assert {labels.name: len(labels.points(SIZE)) for labels in found} == {"a": 1, "b": 0, "tree 2": 0, "north side": 0}
@@ -231,6 +241,8 @@ def test_classes_by_name(put, tmp_path, name, text):
         ("x,y\n1,5,2,5", "line 2 has more cells"),
         ('x,y\n"1,234",2', "thousands or a decimal"),
         ("x;y\n1.234;2,5", "thousands or a decimal"),
+        ("x;y\n1.234;2", "thousands or a decimal"),
+        ("apple,n/a,7,a.jpg,40,30\napple,20,9,a.jpg,40,30", "line 1: 'n/a' is not a number"),
         ("x,y,w,h\n1,2,3,4", "corner or a centre"),
         ("x,y,x\n1,2,3", "could be x"),
         ('{"a.jpg": [[1, 2]], "a.jpg": [[3, 4]]}', "given twice"),

@@ -11,6 +11,7 @@ from vos.io.labels import ImageLabels
 from vos.io.labels.names import fold, listed, subfolder
 from vos.io.labels.png import MaskLabels
 from vos.io.labels.read import OnFault
+from vos.io.masks.files import mask_folder
 
 FRAMES, MASKS, UNSUPERVISED_MASKS = "JPEGImages", "Annotations", "Annotations_unsupervised"
 
@@ -74,4 +75,5 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _masks(masks: Path, sequence: str, merged: bool) -> list[ImageLabels]:
-    return [MaskLabels(name=file.stem, source=file, merged=merged) for file in _files(subfolder(masks, sequence))]
+    folder = mask_folder(files := _files(subfolder(masks, sequence)))
+    return [MaskLabels(name=file.stem, source=file, merged=merged, folder=folder) for file in files]

@@ -38,7 +38,7 @@ class TextReader:
             with parsing(path, dialect.NAME):
                 return dialect.read(root, path) if dialect.recognise(root) else None
         with parsing(path, mot.NAME):
-            if mot.recognise(text) and not find_table(text, mot.is_other_header):
+            if mot.recognise(text):
                 return mot.read(text, path)
         # A table's header may stand above rows that look like YOLO's, but nothing else need be searched for one.
         if not (start.isdecimal() and suffix == ".txt" and yolo.recognise(text)):

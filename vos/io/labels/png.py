@@ -1,7 +1,7 @@
 """Labels that are a mask file, and the tables that make its values classes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,11 +12,11 @@ from vos.io.labels.base import ImageLabels, ObjectBoxes, inner_point
 from vos.io.labels.names import fold
 from vos.io.labels.text import read_text
 from vos.io.masks import check_size, decode_mask
+from vos.io.masks.files import mask_folder
 from vos.io.masks.ids import Decoded
+from vos.io.masks.semantic import MaskFolder, class_table, is_instance_folder
 from vos.vision.blobs import split_blobs
 from vos.vision.palette import colour_ids, pack
-
-CLASS_TABLES = ("_classes.csv", "class_names.txt", "labelmap.txt")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +31,7 @@ class MaskLabels(ImageLabels):
     """The same for a colour file, by the colours' ids."""
     only: frozenset[str] | None = None
     """The folded names of the classes to keep."""
+    folder: MaskFolder | None = None
 
     @property
     def path(self) -> Path:
@@ -54,7 +55,9 @@ class MaskLabels(ImageLabels):
         if self.only is not None:
             ids = ids * np.isin(ids, [value for value, name in self._names(decoded).items() if fold(name) in self.only])
         binary = not self.merged and (decoded.binary or bool(self.table))
-        return replace(decoded, ids=np.minimum(ids, 1) if self.merged else ids, void=void, binary=binary)
+        return replace(
+            decoded, ids=np.minimum(ids, 1) if self.merged else ids, void=void, binary=binary, folder=self.folder
+        )
 
     def mask(self, size: Size, *, instances: bool = False) -> Mask:
         return self.decode(size).instances() if instances else self.decode(size).ids
@@ -82,13 +85,12 @@ class MaskLabels(ImageLabels):
         return np.array(found, np.float32).reshape(-1, 2)
 
 
-def masks_of(folder: Path) -> MaskLabels:
-    """What a folder's masks share: Roboflow's, LabelMe's or CVAT's table of classes, in the folder or above it."""
-    tables = (home / name for home in (folder, folder.parent) for name in CLASS_TABLES)
-    file = next(filter(Path.is_file, tables), None)
+def masks_of(files: Sequence[Path]) -> MaskLabels:
+    """A template for the masks of one folder, with its table of classes if it has one."""
+    file = class_table(folder := files[0].parent)
     is_listing = file is not None and file.name == "labelmap.txt"  # CVAT writes a mask for every picture.
-    shared = MaskLabels(name="", source=folder, reviewed=not is_listing)
-    if file is None or re.search("object|instance", fold(folder.name)):
+    shared = MaskLabels(name="", source=folder, reviewed=not is_listing, folder=mask_folder(files))
+    if file is None or is_instance_folder(folder):
         return shared
     rows = [
         re.split(r"\s*[,;:\t]\s*", line.strip()) for line in read_text(file).splitlines() if line.strip()[:1] not in "#"

@@ -8,6 +8,7 @@ from typing import Any
 
 from vos.io.images import IMAGE_SUFFIXES
 from vos.io.labels.drawn import DrawnLabels, drawn_on
+from vos.io.labels.names import fold
 from vos.io.labels.shapes import ID_KEYS, Shape, as_name, coordinates, id_in
 from vos.io.labels.table import column_name
 from vos.io.labels.text import parsing
@@ -48,10 +49,12 @@ def fields_of(names: tuple[str, ...]) -> dict[str, str]:
 def read_points(records: Iterable[tuple[str, dict[str, Any]]], source: Path, format: str) -> list[DrawnLabels]:
     """Records come with their place in the file. One without coordinates says that its picture has no fruit."""
     pictures: dict[str | None, list[Shape]] = {}
+    spellings: dict[str, str] = {}
     for place, record in records:
         with parsing(source, format, place):
             values = {field: record[name] for field, name in fields_of(tuple(record)).items()}
-            shapes = pictures.setdefault(_picture(values), [])
+            picture = _picture(values)
+            shapes = pictures.setdefault(picture and spellings.setdefault(fold(picture), picture), [])
             if any(values.get(axis) not in (None, "") for axis in "xy"):
                 shapes.append(_shape(values))
     if any(pictures.values()) and not any(_is_prose(name) for name, shapes in pictures.items() if shapes):

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from vos.core.errors import VosError
@@ -59,8 +58,11 @@ def read_labels(
 
 def read_tree(tree: Tree, classes: Collection[str] | None, on_fault: OnFault) -> list[ImageLabels]:
     """Read all the labels in a scanned folder, skipping notes, class lists and split files."""
-    finder, reader, shared = PictureFinder(tree), TextReader(), cache(masks_of)
-    masks = (replace(shared(f.parent), name=without_mask_word(f.stem) or f.stem, source=f) for f in tree.masks)
+    finder, reader, by_folder = PictureFinder(tree), TextReader(), defaultdict(list)
+    for file in tree.masks:
+        by_folder[file.parent].append(file)
+    shared = {folder: masks_of(files) for folder, files in by_folder.items()}
+    masks = (replace(shared[f.parent], name=without_mask_word(f.stem) or f.stem, source=f) for f in tree.masks)
     found = [_with_picture(labels, finder) for labels in masks]
     masked = {labels.image for labels in found} - {None}
     unread: dict[Path, VosError] = {}
@@ -117,7 +119,17 @@ def _normalise(found: Sequence[ImageLabels], classes: Collection[str] | None) ->
     # 0 is background, so where users count from 0, every id moves up by one.
     if any(shape.id == 0 for labels in found for shape in labels.shapes):
         found = [_map_shapes(one, lambda s: s if s.id is None else replace(s, id=s.id + 1)) for one in found]
+    found = _one_spelling(found)
     return _of_classes(found, wanted) if wanted and found else list(found)
+
+
+def _one_spelling(found: Sequence[ImageLabels]) -> Sequence[ImageLabels]:
+    """Give each class the spelling that it has first, so that `Ripe` and `ripe` are one."""
+    names = dict.fromkeys(shape.label for labels in found for shape in labels.shapes)
+    first = {fold(name): name.strip() for name in reversed(names)}
+    if names.keys() == {*first.values()}:
+        return found
+    return [_map_shapes(labels, lambda shape: replace(shape, label=first[fold(shape.label)])) for labels in found]
 
 
 def _drop_unreviewed(export: list[ImageLabels]) -> list[ImageLabels]:

@@ -1,6 +1,7 @@
 """Drawn shapes, and the pixels that they cover. Pixel (0, 0) is the square from (0, 0) to (1, 1), as in COCO."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -47,6 +48,8 @@ class Shape:
             raise ValueError(f"id {self.id} is not between 0 and {MAX_OBJECTS:,}")
         if not 0 <= self.radius <= MAX_COORDINATE:
             raise ValueError(f"{self.radius} is not a radius")
+        if not math.isfinite(self.score):
+            raise ValueError(f"{self.score} is not a score")
         if self.decode is None and not len(self.xy):
             raise ValueError(f"a {self.kind} has no coordinates")
 

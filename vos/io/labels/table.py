@@ -29,12 +29,13 @@ class Table:
     header_line: int
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
+        places = {name: self.header.index(name) for name in self.header}  # Of two columns of one name, the first.
         for line, cells in _rows(self.text, self.separator):
             if line <= self.header_line or not self._holds_data(cells):
                 continue
             if any(cells[len(self.header) :]):
                 raise ValueError(f"line {line} has more cells than the header")
-            yield line, dict(zip(self.header, cells + [""] * len(self.header), strict=False))
+            yield line, {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
 
     def _holds_data(self, cells: list[str]) -> bool:
         """Not empty, nor a row of units, a comment, a sum, or the header again in files that were joined."""

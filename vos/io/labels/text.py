@@ -47,18 +47,6 @@ def parsing(path: Path, format: str, place: str = "", also: type[Exception] = cs
         raise VosError(problem, "Mend it, or export it again from the labelling tool.", path=path) from error
 
 
-def number_lines(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and cells, in a file of numbers with any separator. Comments and a title are left out."""
-    has_begun = False
-    for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0].replace('"', "").strip().strip(",;")
-        if line and (has_begun or not line[0].isalpha() or re.search(r"\d\.\d.*\d\.\d", line)):
-            has_begun, line = True, re.sub(r"([,;]) *(?=\1)", r"\1(empty)", line)
-            # A comma is a decimal mark only where there are no decimal points and something else separates.
-            decimal_comma = "." not in line and len(line.replace(";", " ").split()) > 4 and ", " not in line
-            yield number, line.replace(",", "." if decimal_comma else " ").replace(";", " ").split()
-
-
 def parse_xml(text: str) -> Element:
     """Tags and attribute names come out in lower case, without a namespace. Entities are refused."""
     root = fromstring(text.lstrip())

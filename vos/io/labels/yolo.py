@@ -10,8 +10,9 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.io.images import list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on
+from vos.io.labels.numbers import number_lines, parse_number
 from vos.io.labels.shapes import Kind, Shape, coordinates, parse_int, rectangle
-from vos.io.labels.text import number_lines, parsing, read_text
+from vos.io.labels.text import parsing, read_text
 from vos.io.labels.yolo_config import YoloConfig
 from vos.io.labels.yolo_rows import Row, are_oriented_boxes, end_in_ids, has_visibility, layout_of
 
@@ -55,8 +56,8 @@ def _lines(text: str, source: Path) -> list[_Line]:
     lines = []
     for number, (first, *rest) in number_lines(text):
         with parsing(source, NAME, f"line {number}"):
-            row = np.array(rest, np.float64)
-            if len(row) < 4 or not np.isfinite(row).all():
+            row = np.array([parse_number(cell, "," if "," in cell else ".") for cell in rest])
+            if len(row) < 4:
                 raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
             lines.append(_Line(f"line {number}", parse_int(first), row))
     return lines

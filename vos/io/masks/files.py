@@ -1,5 +1,7 @@
 """Reading and writing mask files."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from vos.core.types import Mask, PathArg
 from vos.io.atomic import atomic
 from vos.io.images import MAX_PIXELS, open_image
 from vos.io.masks import ids, png
+from vos.io.masks.semantic import MaskFolder
 from vos.io.orientation import EXIF_ORIENTATIONS, Orientation
 from vos.vision import soft_edges
 from vos.vision.palette import pack
@@ -27,7 +30,11 @@ def read_mask(path: PathArg, *, instances: bool = False, size: tuple[int, int] |
     decoded = decode_mask(path)
     if size is not None:
         check_size(decoded.ids, size, path)
-    return decoded.instances() if instances else decoded.ids
+    return replace(decoded, folder=mask_folder([Path(path)])).instances() if instances else decoded.ids
+
+
+def mask_folder(files: Sequence[Path]) -> MaskFolder:
+    return MaskFolder(files, read_mask)
 
 
 def check_size(mask: Mask, size: tuple[int, int], path: PathArg | None, *, of: str = "its frame") -> None:

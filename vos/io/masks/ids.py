@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from vos.core.errors import VosError
 from vos.core.types import Mask
+from vos.io.masks.semantic import MaskFolder, holds_classes
 from vos.vision import soft_edges
-from vos.vision.blobs import holds_classes, split_blobs
+from vos.vision.blobs import split_blobs
 from vos.vision.palette import MAX_ID, PALETTE, VOID, WHITE, colour_ids, pack, unpack
 
 Bytes = NDArray[np.uint8]
@@ -31,10 +32,17 @@ class Decoded:
     """Whether the file is known to hold no object ids: it is two-valued, or has a table of classes."""
     numbered: bool = True
     """False where the ids are ours, made from colours or shapes, so that a gap among them means nothing."""
+    folder: MaskFolder | None = None
+    """The masks beside it, which help to tell classes from objects."""
+
+    @property
+    def is_semantic(self) -> bool:
+        """Whether the values are classes and not objects."""
+        return self.binary or holds_classes(self.ids, self.folder)
 
     def instances(self) -> Mask:
-        """The ids or, where the values are classes and not objects, one id a blob."""
-        if not (self.binary or holds_classes(self.ids)):
+        """The ids or, in a semantic mask, one id a blob."""
+        if not self.is_semantic:
             return self.ids
         blobs, values = split_blobs(self.ids)
         if len(values) > MAX_ID:

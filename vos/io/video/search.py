@@ -5,18 +5,26 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.images import IMAGE_SUFFIXES, list_files
 from vos.io.labels.names import video_name as video_name
+from vos.io.labels.text import read_text
 from vos.io.labels.tree import scan
 from vos.io.paths import require_input
 
 
 def stated_fps(frames: Path) -> float | None:
     """The rate of a folder of frames, if MOTChallenge's seqinfo.ini beside it gives one."""
-    info = frames.absolute().parent / "seqinfo.ini"
-    rate = info.is_file() and re.search(rb"(?im)^\s*framerate\s*=\s*(\d+(\.\d+)?)", info.read_bytes())
-    return float(rate[1]) or None if rate else None
+    home = frames.absolute().parent
+    if not (info := next(home.glob("[sS][eE][qQ][iI][nN][fF][oO].[iI][nN][iI]"), None)):
+        return None
+    if not (line := re.search(r"(?im)^\s*frame_?rate\s*[=:]([^#;\n]*)", read_text(info))):
+        return None
+    value = line[1].strip(" \t\"'")
+    if rate := re.fullmatch(r"(?i)(\d+(?:[.,]\d*)?)(?:/([1-9]\d*))?\s*(fps)?", value or "0"):
+        return float(rate[1].replace(",", ".")) / int(rate[2] or 1) or None
+    raise VosError(f"has '{value}' for its frameRate", "Write a number, such as 30 or 29.97.", path=info)
 
 
 def is_frame_folder(folder: Path) -> bool:

@@ -8,12 +8,12 @@ from urllib.parse import quote
 from vos.core.errors import VosError
 from vos.core.types import Progress
 from vos.eval.outputs import Results
+from vos.io.labels.mot import IGNORED_ID
 from vos.pipeline.export.frames import Files, encode_objects, read_frames
 
 _MOTS_CLASS = 2
 """The only one that TrackEval's MOTSChallenge reader scores."""
 _IDS_A_CLASS = 1000
-_IGNORED = 10_000
 
 
 def mot_files(sequences: Sequence[Results], masks: bool, progress: Progress) -> Files:
@@ -56,7 +56,7 @@ class _MotsIds(dict[int, int]):
     def __init__(self, ids: set[int]) -> None:
         base = _MOTS_CLASS * _IDS_A_CLASS
         super().__init__({number: base + number for number in ids if number < _IDS_A_CLASS})
-        taken = {*self.values(), _IGNORED}
+        taken = {*self.values(), IGNORED_ID}
         self._free = (number for number in count(base + 1) if number not in taken)
         self.update(zip(sorted(ids.difference(self)), self._free, strict=False))
 
