@@ -31,7 +31,7 @@ def test_a_cold_start_asks_for_the_pinned_revision_and_a_warm_one_for_nothing(se
 def test_a_hub_that_never_answers_is_given_up(sent, monkeypatch):
     over = Event()
     monkeypatch.setattr(hub, "get_hf_file_metadata", lambda url, timeout: over.wait())
-    monkeypatch.setattr(hub, "PATIENCE", 0.01)
+    monkeypatch.setattr(hub, "TIMEOUT", 0.01)
     with pytest.raises(VosError, match=r"cannot be downloaded \(TimeoutError\).*connect once"):
         hub.fetch(NAME, "weights")
     over.set()

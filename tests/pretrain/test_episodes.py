@@ -4,7 +4,7 @@ import pytest
 from vos.io.synthetic import orchard_clip
 from vos.pretrain.clips import Clip
 from vos.pretrain.episodes import make_episode
-from vos.pretrain.standins import find_blobs
+from vos.pretrain.objects import find_blobs
 from vos.vision.regions import measure_regions
 
 FRAME, FRUIT = next(orchard_clip(frames=1, size=(256, 288), fruit=6))

@@ -49,7 +49,7 @@ def test_a_large_frame_of_large_fruit_is_never_run_whole_at_full_size(model, dra
 def test_a_video_skips_the_preview_at_the_training_size_and_gives_each_frames_own_maps(
     model, draw_two_kinds, monkeypatch
 ):
-    monkeypatch.setattr("vos.segment.focus.GLANCE", 192)
+    monkeypatch.setattr("vos.segment.autoscale.PREVIEW", 192)
     photo = draw_two_kinds(4)[0]
     usual, large = np.tile(photo, (2, 2, 1)), cv2.resize(photo, None, fx=2, fy=2)
     mixed = np.tile(photo, (3, 3, 1))

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from vos.segment.teacher.likeness import Likeness
+from vos.segment.teacher.discriminant import Discriminant
 from vos.segment.teacher.views import PATCH, View, choose_views
 
 NONE = np.zeros(0, np.intp)
@@ -14,7 +14,7 @@ def test_a_background_point_takes_its_whole_kind_out():
     features[fruit, 10:15] += 4
     features[flowers, 15:20] += 4
     features -= features.mean(0)
-    before, after = (Likeness(features, points)(features[:5].mean(0), NONE) for points in (NONE, np.array([41])))
+    before, after = (Discriminant(features, points)(features[:5].mean(0), NONE) for points in (NONE, np.array([41])))
     assert before[flowers].mean() > 0.5 and after[flowers].max() < 0.4
     assert min(before[fruit].min(), after[fruit].min()) > 0.6
 

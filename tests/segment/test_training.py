@@ -17,8 +17,8 @@ from vos.io.dataset import training_images
 from vos.io.images import read_image
 from vos.io.synthetic import orchard_clip, write_orchard
 from vos.segment import crops
-from vos.segment.examples import Examples
 from vos.segment.holdout import hold_out
+from vos.segment.samples import SampleReader
 
 RECIPES = Path(__file__).parents[2] / "fuse"
 SMOKE = RECIPES / "frames-smoke.toml"
@@ -130,7 +130,7 @@ def test_a_validation_set_spares_every_training_picture(photos, tmp_path):
     summary = train(photos, tmp_path / "run", val=tmp_path / "val", steps=2, labels="points", point_loss="lc-fcn")
     config = json.loads((summary.folder / "model.json").read_text())["config"]
     assert (len(config["trained_on"]), config["has_centres"]) == (6, False)
-    assert summary.first_score is not None
+    assert 0 <= summary.first_score <= summary.best_score <= 1
 
 
 def test_edited_labels_are_not_taken_for_a_finished_run(photos, tmp_path):
@@ -165,20 +165,20 @@ def test_large_fruit_are_measured_and_scaled_down(tmp_path, from_points):
     write_orchard(tmp_path, frames=1, size=(1100, 1100), fruit=4)
     images = training_images(tmp_path)
     truth = images[0].labels.mask(images[0].size) > 0
-    examples = Examples(images, from_points=from_points, fruit_size=None, seed=0)
-    assert examples.fruit_size == pytest.approx(2 * np.sqrt(truth.sum() / 4 / np.pi), rel=0.25)
-    example = examples.read(images[0])
-    assert examples.working_size == 48
-    small = cv2.resize(np.float32(truth), example.ids.shape[::-1]) > 0.5
-    assert (small & (example.ids > 0)).sum() / (small | (example.ids > 0)).sum() > 0.75
-    assert not small[tuple(example.background.astype(int).T[::-1])].any()
+    reader = SampleReader(images, from_points=from_points, fruit_size=None, seed=0)
+    assert reader.fruit_size == pytest.approx(2 * np.sqrt(truth.sum() / 4 / np.pi), rel=0.25)
+    sample = reader.read(images[0])
+    assert reader.working_size == 48
+    small = cv2.resize(np.float32(truth), sample.ids.shape[::-1]) > 0.5
+    assert (small & (sample.ids > 0)).sum() / (small | (sample.ids > 0)).sum() > 0.75
+    assert not small[tuple(sample.background.astype(int).T[::-1])].any()
 
 
 def test_a_large_set_passes_through_bounded_memory(photos, monkeypatch):
     monkeypatch.setattr(crops, "CACHED_PIXELS", 2 * 192 * 256)
     images = training_images(photos)
-    examples = Examples(images, from_points=False, fruit_size=None, seed=0)
-    walked, fresh = (crops.Crops(examples.of(images), 24, TrainSettings(crop=64)) for _ in range(2))
+    reader = SampleReader(images, from_points=False, fruit_size=None, seed=0)
+    walked, fresh = (crops.Crops(reader.of(images), 24, TrainSettings(crop=64)) for _ in range(2))
     batches = [walked(0, step, 0) for step in range(6)]
     assert walked.read.cache_info().currsize == 2
     assert walked.read.cache_info().misses >= 6

@@ -79,7 +79,7 @@ def _fetch(model: str) -> Path:
 
 
 def drop_unused_stages(encoder: Any) -> None:
-    """timm's MobileNets and EfficientNets run every stage, even past the last one that is asked for."""
+    """Remove the stages past the last output, which timm's MobileNets and EfficientNets would still run."""
     if not isinstance(encoder, timm.models.MobileNetV3Features | timm.models.EfficientNetFeatures):
         return
     used = max(stage["stage"] for stage in encoder.feature_info.get_dicts())
@@ -94,7 +94,7 @@ def drop_unused_stages(encoder: Any) -> None:
 
 
 def freeze_layers(encoder: nn.Module, stride: int, side: int) -> None:
-    """Stop the learning of all that runs at `stride` or finer, and of the depthwise filters, whose gradients are slow.
+    """Freeze the layers that run at `stride` or finer, and the depthwise filters, whose gradients are slow.
 
     `side` is that of a picture that the encoder takes. It is left in eval mode.
     """

@@ -33,7 +33,7 @@ class Compute:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def freeze(self, network: Network) -> Network:
-        """Make `network` ready to run here without autocast, and never to learn again."""
+        """Prepare `network` in place for inference on this device and type, without autocast."""
         network.to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return network.eval().requires_grad_(False)
 
@@ -44,7 +44,7 @@ class Compute:
 
 @contextmanager
 def changing_shapes() -> Iterator[None]:
-    """Leave cuDNN out. It plans anew for each shape, which takes longer than small inputs take to run."""
+    """Disable cuDNN, which plans anew for each input shape. That takes longer than small inputs take to run."""
     others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     with torch.backends.cudnn.flags(enabled=False), sdpa_kernel(others):
         yield

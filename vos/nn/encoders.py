@@ -50,7 +50,7 @@ class PyramidEncoder(nn.Module):
         self.branches.append(Layers(branch))
 
     def levels(self, images: Tensor, *, all_branches: bool = True) -> list[Tensor]:
-        """The parts of the feature, each at its own resolution and as long as the root of its share.
+        """The parts of the feature, each at its own resolution, with a squared norm of its share of the similarity.
 
         Without `all_branches`, the backbones that `join` added are left out.
         """
@@ -77,7 +77,7 @@ class PyramidEncoder(nn.Module):
 
 
 def describe(branch: Branch) -> Description:
-    """Colour joins the usual layers. Chosen layers stand alone, so that they can be scored."""
+    """The default layers get the colour features too. Chosen layers do not, so that they can be scored alone."""
     return Description(branch=branch, colour=0 if branch.layers else COLOUR_WEIGHT)
 
 
@@ -86,7 +86,7 @@ def joined(levels: Sequence[Tensor], size: Sequence[int]) -> Tensor:
 
 
 def is_run(name: str) -> bool:
-    """timm's own weight folders have a config.json instead."""
+    """Whether `name` is meant as a pretraining run's folder, and not as a timm name or weights folder."""
     folder = Path(name)
     return (folder / DESCRIPTION).exists() or (folder.is_dir() and not (folder / WEIGHTS).exists())
 

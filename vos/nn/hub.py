@@ -18,7 +18,7 @@ REVISIONS = {
     "timm/vit_small_patch14_reg4_dinov2.lvd142m": "c04b5193082a8d5b0c4856c7937384a48136c5de",
 }
 """Those of the defaults and recipes. Any other model is taken as it is on the day of its first download."""
-PATIENCE = 10.0
+TIMEOUT = 10.0
 """Seconds for the hub to answer at all. The download itself may take as long as it needs."""
 
 
@@ -42,9 +42,9 @@ def _require_answer(url: str) -> None:
 
     def ask() -> None:
         try:
-            answer.set_result(get_hf_file_metadata(url, timeout=PATIENCE))
+            answer.set_result(get_hf_file_metadata(url, timeout=TIMEOUT))
         except Exception as error:
             answer.set_exception(error)
 
     Thread(target=ask, daemon=True).start()
-    answer.result(PATIENCE)
+    answer.result(TIMEOUT)

@@ -21,7 +21,7 @@ from vos.nn.maps import standardise
 from vos.nn.runtime import quickened
 
 _LATEST_EXPORT: dict[object, Callable[[Tensor], Any]] = {}
-"""An export takes a second, and a program may make a tracker for each video."""
+"""A cache of one: an export takes a second, and a program may make a tracker for each video."""
 
 
 class Branch(BaseModel):
@@ -29,7 +29,8 @@ class Branch(BaseModel):
 
     backbone: str
     layers: tuple[int, ...] | None = None
-    """timm's feature stages, or a transformer's blocks. By default strides 4 to 16, or the block at three quarters."""
+    """timm's feature stages, or a transformer's blocks. By default strides 4 to 16 (to 32 of the default backbone),
+    or the block at three quarters of the depth."""
     dilate: bool = False
     """Stop at stride 8 and dilate instead."""
     unstride: bool = False
@@ -74,7 +75,7 @@ class Layers(nn.Module):
         self.network = network
         self._exported: Callable[[Tensor], Any] | None = None
         self.fits_statistics = False
-        """Whether BatchNorm learns its statistics, as from random weights it must."""
+        """Whether BatchNorm updates its statistics in training, which random weights need."""
         self.channels: list[int] = network.feature_info.channels()
         inputs = timm.models.get_pretrained_cfg(name)
         self.register_buffer("mean", torch.tensor(inputs.mean).view(3, 1, 1), persistent=False)
@@ -132,9 +133,9 @@ def _undilate(network: nn.Module) -> None:
 def _choose(name: str, branch: Branch) -> tuple[tuple[int, ...], int]:
     """The layers' positions, and the patch size (1 for a convolutional network)."""
     with torch.device("meta"):
-        sketch = timm.create_model(name)
-    strides = [stage["reduction"] for stage in getattr(sketch, "feature_info", ())]
-    is_plain = isinstance(sketch, timm.models.VisionTransformer)
+        skeleton = timm.create_model(name)
+    strides = [stage["reduction"] for stage in getattr(skeleton, "feature_info", ())]
+    is_plain = isinstance(skeleton, timm.models.VisionTransformer)
     if not strides or not (is_plain or len(set(strides)) > 2):
         raise VosError(f"'{name}' gives no feature maps of any size", "Use a convolutional network or a plain ViT.")
     coarsest = 32 if name == LIGHT_BACKBONE else 16  # Its last stage is worth 0.7 J&F, and costs little.

@@ -22,7 +22,7 @@ def resize(features: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def standardise(images: Tensor, mean: Tensor, std: Tensor) -> Tensor:
-    """`(images - mean) / std`, which crawls along the three interleaved channels when written so."""
+    """`(images - mean) / std`, as a BatchNorm, which is much quicker on three interleaved channels."""
     with torch.autocast(images.device.type, enabled=False):
         return F.batch_norm(images.to(mean.dtype), mean.flatten(), std.flatten().square(), eps=1e-12)
 

@@ -6,12 +6,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 SIDE = 96
-"""Of a close-up."""
+"""The side of a close-up, in pixels. The rest name its channels."""
 PICTURE, FIRST_PICTURE = slice(0, 3), slice(7, 10)
 FOREGROUND, OWN, OTHERS, COLOUR = range(3, 7)
-"""The tracker's result, and how well each pixel's colour fits the objects'."""
+"""The tracker's foreground, this object's and the others' masks, and the colour model's foreground probability."""
 FIRST_OWN, FIRST_OTHERS, AGREEMENT, HISTORY = range(10, 14)
-"""The given mask laid over the present, how well that fits, and where the object has lately been seen."""
+"""The first frame's masks warped to this one, the warp's agreement, and a fading history of the object's mask."""
 CHANNELS = 14
 
 

@@ -28,10 +28,10 @@ from vos.pipeline.example_pictures import Given, Picture, open_videos, pictures_
 from vos.pipeline.outliners import COLOUR, ColourOutliner, SamOutliner, outliner_name
 from vos.pipeline.prompting import read_marks
 from vos.segment.extents import class_names
-from vos.segment.signatures import signature
+from vos.segment.image_hash import perceptual_hash
 from vos.segment.task import build_task
-from vos.segment.teacher import lesson
-from vos.segment.teacher.likeness import describe
+from vos.segment.teacher import pseudo_labels
+from vos.segment.teacher.discriminant import extract_features
 from vos.segment.teacher.search import Search
 from vos.segment.teacher.views import View, choose_scale, choose_views
 from vos.training import Summary, Task, fit
@@ -68,7 +68,8 @@ def learn_from_examples(
         path = examples if isinstance(examples, str | PathLike) else None
         raise VosError("no fruit is among the examples", "Click about five fruit, and check --classes.", path=path)
     inputs = identify(videos, placed) | {"weights": digest_model(settings.encoder)}
-    build = partial(_teach, placed, [each for each in pictures_of(videos) if each not in placed], settings, progress)
+    others = [picture for picture in pictures_of(videos) if picture not in placed]
+    build = partial(_build_task, placed, others, settings, progress)
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
@@ -81,12 +82,15 @@ def identify(videos: Mapping[str, Video], placed: Mapping[Picture, ImageLabels])
 
 @takes_paths
 def read_doubts(run: PathArg) -> list[str]:
-    """Why a model learnt from examples may be wrong, as sentences. Empty if it is sure, or was trained otherwise."""
+    """Why a model learnt from examples may be wrong, as sentences. Empty if it is sure, or was trained otherwise.
+
+    `for doubt in vos.read_doubts("runs/oranges"): print(doubt)`
+    """
     path = Path(run) / ACCOUNT
     return list(read_versioned(path)["doubts"]) if path.exists() else []
 
 
-def _teach(
+def _build_task(
     placed: Mapping[Picture, ImageLabels],
     others: Sequence[Picture],
     settings: TrainSettings,
@@ -94,11 +98,11 @@ def _teach(
     compute: Compute,
 ) -> Task:
     outliner = ColourOutliner() if settings.outliner == COLOUR else SamOutliner(settings.outliner, compute)
-    signatures, marked = [], []
+    hashes, marked = [], []
 
     def unmarked(picture: Picture) -> View:
         frame = picture.read()
-        signatures.append(signature(frame))
+        hashes.append(perceptual_hash(frame))
         return View(picture.name, frame, np.zeros(frame.shape[:2], np.uint16))
 
     for done, (picture, labels) in enumerate(placed.items()):
@@ -120,21 +124,22 @@ def _teach(
             progress("Looking at the pictures", done, len(views))
             yield view.frame
 
-    search = Search(views, describe(frames(), settings.teacher, compute), [outliner.of(view.frame) for view in views])
-    finds = search.run(partial(progress, "Finding more fruit"))
-    material = replace(lesson.material(search, finds, scale, settings.fruit_size), signatures=signatures)
-    task, sheet = build_task(material, settings, compute), lesson.picture(views, finds)
-    account = {
+    features = extract_features(frames(), settings.teacher, compute)
+    search = Search(views, features, [outliner.of(view.frame) for view in views])
+    proposals = search.run(partial(progress, "Finding more fruit"))
+    data = replace(pseudo_labels.training_data(search, proposals, scale, settings.fruit_size), hashes=hashes)
+    task, sheet = build_task(data, settings, compute), pseudo_labels.picture(views, proposals)
+    report = {
         "examples": sum(len(np.unique(view.examples[view.examples > 0])) for view in marked),
-        "found": sum(map(lesson.is_fruit, finds)),
-        "pictures": len(signatures),
-        "doubts": lesson.doubts(search, finds),
+        "found": sum(map(pseudo_labels.is_fruit, proposals)),
+        "pictures": len(hashes),
+        "doubts": pseudo_labels.doubts(search, proposals),
         "weights": [settings.teacher, *([] if settings.outliner == COLOUR else [settings.outliner]), settings.encoder],
     }
 
     def save(folder: Path) -> None:
         write_image(folder / PICTURE, sheet)
-        write_versioned(folder / ACCOUNT, account)
+        write_versioned(folder / ACCOUNT, report)
         task.save(folder)
 
     return replace(task, save=save)
@@ -146,7 +151,7 @@ def _marks(picture: Picture, labels: ImageLabels) -> Marks:
 
 
 def _digest(placed: Mapping[Picture, ImageLabels]) -> str:
-    """Of what the examples say, so that a file and the same marks from Python are one run."""
+    """A digest of the examples' content, so that a file and the same marks from Python are one run."""
     digest = hashlib.sha256()
     for picture, labels in placed.items():
         marks, names = _marks(picture, labels), class_names(labels, picture.size)

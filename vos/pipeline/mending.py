@@ -47,7 +47,7 @@ def mend_model(
         raise VosError("no example is of the class background", "Put such a point on each kind of wrong find.")
 
     def build(compute: Compute) -> Task:
-        progress("Looking for the like of the background points", 0, 1)
+        progress("Finding what resembles the background points", 0, 1)
         frames = {picture: picture.read() for picture in placed}
         # The scale at which the model made its mistakes, which need not be that of its training pictures.
         scale = model.description.working_size / median_low(model.maps(frame).fruit_size for frame in frames.values())
@@ -57,10 +57,10 @@ def mend_model(
         relabelled, removed = relabel(model, views)
         task = build_mending_task(model, relabelled, settings)
         found = sum(len(example.points) for example in relabelled)
-        account = {"found": found, "removed": removed, "doubts": read_doubts(run)}
+        report = {"found": found, "removed": removed, "doubts": read_doubts(run)}
 
         def save(folder: Path) -> None:
-            write_versioned(folder / ACCOUNT, account)
+            write_versioned(folder / ACCOUNT, report)
             task.save(folder)
 
         return replace(task, save=save)

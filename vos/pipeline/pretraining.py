@@ -47,6 +47,9 @@ def pretrain_encoder(
     The best weights are chosen on held-out video with no labels, or on `split` of the labelled data set `probe`.
     A broken video is skipped, and passed to `on_skip` (by default, a warning). Keywords are fields of
     `PretrainSettings`, such as `minutes=10`.
+
+        summary = vos.pretrain_encoder(["day1", "day2/row7.mp4"], "runs/orchard")
+        tracker = vos.Propagator(encoder=summary.folder)
     """
     settings = PretrainSettings.load(config, settings, **values).for_objective()
     skip = on_skip or (lambda error: warnings.warn(f"skipped {error}", stacklevel=3))

@@ -104,7 +104,11 @@ def segment_to(
 ) -> list[SegmentResult]:
     """Apply the frame model in the run folder `model` to a photo, a video, a folder of either, or a data set.
 
-    `values` are fields of `SegmentSettings`, such as `fruit_size=80` or `overlay=False`.
+    `values` are fields of `SegmentSettings`, such as `fruit_size=80` or `overlay=False`. It writes masks and tables
+    into `out`, and returns one result for each video or folder of photos.
+
+        (result,) = vos.segment_to("photos", "results", model="runs/apples")
+        result.counts  # {"tree-01": 41, "tree-02": 37}
     """
     chosen, path = SegmentSettings.load(config, settings, **values), Path(source)
     segmenter = open_model(model, device=chosen.device, precision=chosen.precision, fruit_size=chosen.fruit_size)
@@ -192,15 +196,12 @@ def _write_objects(
 
     def rows() -> Iterator[tuple[object, ...]]:
         for position, name, found in zip(pictures.positions, pictures.names, masks, strict=True):
-            regions, seconds = (
-                measure_regions(found.mask),
-                pictures.video.times[found.index] if pictures.video else None,
-            )
+            regions = measure_regions(found.mask)
+            seconds = pictures.video.times[found.index] if pictures.video else None
             names = [found.classes.get(region.id) for region in regions]
             counts.append(Counter(names))
-            for row, kind in zip(
-                object_rows(replace(found, index=position), regions, name, seconds), names, strict=True
-            ):
+            objects = object_rows(replace(found, index=position), regions, name, seconds)
+            for row, kind in zip(objects, names, strict=True):
                 yield (*row, kind) if classes else row
 
     write_csv(path, (*COLUMNS, "class") if classes else COLUMNS, rows())

@@ -17,17 +17,17 @@ from vos.nn.device import Compute
 from vos.pipeline.example_pictures import Given
 from vos.pipeline.examples import learn_from_examples
 from vos.pipeline.mending import mend_model
-from vos.segment.examples import Examples, count_fruit
 from vos.segment.extents import has_extents
 from vos.segment.holdout import hold_out
-from vos.segment.signatures import signature
-from vos.segment.task import Material, build_task
+from vos.segment.image_hash import perceptual_hash
+from vos.segment.samples import SampleReader, count_fruit
+from vos.segment.task import TrainingData, build_task
 from vos.training import Summary, Task, fit
 from vos.training.checkpoint import Checkpoint
 from vos.training.folder import CHECKPOINT
 
 Images = Sequence[LabelledImage]
-MOST_SIGNATURES = 200
+MOST_HASHES = 200
 
 
 @timed()
@@ -52,6 +52,9 @@ def train(
     With `examples`, `data` needs no labels: they are some of its fruit, as a label file or as `Mark`s.
     With `mend` too, the model in that run folder unlearns what their background points show, in a few steps.
     Keywords are fields of `TrainSettings`, such as `labels="points"` or `minutes=5`.
+
+        summary = vos.train("photos", "runs/apples", minutes=5)
+        model = vos.FrameModel(summary.folder)
     """
     settings = TrainSettings.load(config, settings, **values)
     if Path(out).resolve() == Path(data).resolve():
@@ -77,23 +80,23 @@ def train(
 
     def build(compute: Compute) -> Task:
         training, held_out = (images, given) if given else hold_out(images, settings.holdout)
-        examples = Examples(training, from_points=from_points, fruit_size=settings.fruit_size, seed=settings.seed)
-        material = Material(
-            training=examples.of(training),
-            held_out=examples.of(held_out),
+        reader = SampleReader(training, from_points=from_points, fruit_size=settings.fruit_size, seed=settings.seed)
+        prepared = TrainingData(
+            training=reader.of(training),
+            held_out=reader.of(held_out),
             labels="points" if from_points else "masks",
-            fruit_size=examples.fruit_size,
-            classes=list(examples.classes.values()),
-            signatures=[signature(image.read()) for image in training[:: math.ceil(len(training) / MOST_SIGNATURES)]],
+            fruit_size=reader.fruit_size,
+            classes=list(reader.classes.values()),
+            hashes=[perceptual_hash(image.read()) for image in training[:: math.ceil(len(training) / MOST_HASHES)]],
         )
-        return build_task(material, settings, compute, sizes=overwrite or not _has_four_outputs(Path(out)))
+        return build_task(prepared, settings, compute, sizes=overwrite or not _has_four_outputs(Path(out)))
 
-    inputs = {"data": _identity(images), "validation": _identity(given), "weights": digest_model(settings.encoder)}
+    inputs = {"data": _digest(images), "validation": _digest(given), "weights": digest_model(settings.encoder)}
     return fit(build, settings, out, inputs=inputs, overwrite=overwrite, progress=progress)
 
 
 def _has_four_outputs(run: Path) -> bool:
-    """Whether a run of version 0.1 was stopped here, which goes on as it began."""
+    """Whether the folder holds a stopped run of version 0.1, which must resume with its own network."""
     path = run / CHECKPOINT
     return path.exists() and len(Checkpoint.read(path).weights.get("head.bias", ())) == 4
 
@@ -109,7 +112,7 @@ def _from_points(images: Images, settings: TrainSettings) -> bool:
     return from_points
 
 
-def _identity(images: Images) -> dict[str, Any]:
+def _digest(images: Images) -> dict[str, Any]:
     pictures = [
         image.clip.frame_files[image.position] if image.clip.frame_files else image.clip.source for image in images
     ]

@@ -22,7 +22,7 @@ POOL = 16
 STEPS_A_CLIP = 8
 """Seeking in a phone video costs as much as several steps, so each clip yields many crops."""
 PIXELS = 480 * 864
-"""What a tracker's encoder sees."""
+"""The area that clips are scaled down to, which is the tracker's."""
 LEAST_SIDE = 256
 
 

@@ -1,4 +1,4 @@
-"""Cutting and disturbing the crops that the objectives learn from."""
+"""Cropping and augmentation of the clips that the objectives learn from."""
 
 import cv2
 import numpy as np

@@ -1,6 +1,6 @@
-"""Episodes: short clips that keep coming back to their first frame, so that where its objects must then be is known.
+"""Episodes: short synthetic clips that keep returning to their first frame, where the true masks are known.
 
-Every frame is bent anew and seen through moving leaves, so a return is never a plain copy.
+Every frame is warped anew and occluded by moving leaves, so a return is never a plain copy.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vos.core.types import Frame, Mask
 from vos.pretrain.clips import Clip
 from vos.pretrain.crops import cut, degrade, random_centre
-from vos.pretrain.standins import Sprites, cut_leaves, draw_fruit, find_blobs, swell
+from vos.pretrain.objects import Sprites, cut_leaves, draw_fruit, find_blobs, smooth_noise
 
 SIDE = 448
 LENGTH = 20
@@ -23,12 +23,12 @@ BLOBS = 0.7
 """How often the blobs are objects too."""
 SWINGING = 0.3
 """How often the drawn fruit move apart from the scene."""
-SLOPPINESS = 0.8
+LABEL_NOISE = 0.8
 """By about how many pixels the masks miss the outlines, as drawn ones do."""
 UNLABELLED = 0.07
 """The share of the objects that get no mask, as fruit that come into view later have none."""
 LEAST_AREA = 30
-BEND, REACH = 12, 45
+BEND, DRIFT = 12, 45
 """The most pixels by which branches bend, and by which leaves in front drift."""
 
 
@@ -51,20 +51,20 @@ def make_episode(clip: Clip, random: np.random.Generator) -> Episode:
     blobs = find_blobs(scene, random)
     fruit, leaves = draw_fruit(scene, blobs, random), cut_leaves(scene, blobs, random)
     pixels = np.dstack(np.meshgrid(np.arange(side), np.arange(side))).astype(np.float32)
-    sloppy = pixels + SLOPPINESS * random.uniform(0.3, 1.7) * swell(blobs.shape, 14, 2, random)
-    blobs = _moved(np.where(blobs > 0, blobs + fruit.ids.max(), 0) * (random.random() < BLOBS), sloppy, exact=True)
-    fruit = fruit._replace(ids=_moved(fruit.ids, sloppy, exact=True))
+    noisy = pixels + LABEL_NOISE * random.uniform(0.3, 1.7) * smooth_noise(blobs.shape, 14, 2, random)
+    blobs = _remap(np.where(blobs > 0, blobs + fruit.ids.max(), 0) * (random.random() < BLOBS), noisy, exact=True)
+    fruit = fruit._replace(ids=_remap(fruit.ids, noisy, exact=True))
 
     frames: list[Frame] = []
     truths: dict[int, Mask] = {}
     swing = _sway(random.uniform(0, 20) * (random.random() < SWINGING), random)
     for time, bent, swung, drift in zip(
-        range(LENGTH), _bends(pixels, random), swing, _sway(random.uniform(15, REACH), random), strict=False
+        range(LENGTH), _deformations(pixels, random), swing, _sway(random.uniform(15, DRIFT), random), strict=False
     ):
         away = time - 1 in truths and time < LENGTH - 1 and random.random() < AWAY
-        frame, ids = _moved(neighbours[random.integers(2)] if away else scene, bent), _moved(blobs, bent, exact=True)
+        frame, ids = _remap(neighbours[random.integers(2)] if away else scene, bent), _remap(blobs, bent, exact=True)
         for layer, at in (fruit, bent + swung), (leaves, pixels + drift):
-            frame, ids = _lay(layer, at, frame, ids)
+            frame, ids = _composite(layer, at, frame, ids)
         frames.append(degrade(frame, random, strength=0.5))
         if not away:
             truths[time] = ids
@@ -82,22 +82,23 @@ def _sway(reach: float, random: np.random.Generator, count: int = 2) -> NDArray[
     )
 
 
-def _bends(pixels: NDArray[np.float32], random: np.random.Generator) -> Iterator[NDArray[np.float32]]:
-    """For each frame, where in the scene each pixel looks: branches bend, and the camera zooms, rolls and shakes."""
+def _deformations(pixels: NDArray[np.float32], random: np.random.Generator) -> Iterator[NDArray[np.float32]]:
+    """Each frame's (H, W, 2) sampling grid: branches bend, and the camera zooms, rolls and shakes."""
     size, strength = (len(pixels) // 4,) * 2, random.uniform(2, BEND)
     outward = cv2.resize(pixels - len(pixels) / 2, size)
-    branches = [share * strength * swell(size, cell / 4, 2, random) for share, cell in ((1, 200), (1, 200), (0.3, 100))]
+    waves = (1, 200), (1, 200), (0.3, 100)  # Each one's amplitude, and its length in pixels.
+    branches = [share * strength * smooth_noise(size, cell / 4, 2, random) for share, cell in waves]
     modes = np.stack([*branches, 0.09 * outward, 0.03 * outward[..., ::-1] * np.array([1, -1], np.float32)], -1)
     for weights, shake in zip(_sway(1, random, modes.shape[-1]), _sway(6, random), strict=True):
         yield pixels + cv2.resize(modes @ weights + shake, pixels.shape[:2])
 
 
-def _moved(maps: NDArray[Any], at: NDArray[np.float32], *, exact: bool = False) -> NDArray[Any]:
+def _remap(maps: NDArray[Any], at: NDArray[np.float32], *, exact: bool = False) -> NDArray[Any]:
     how = cv2.INTER_NEAREST if exact else cv2.INTER_LINEAR
     return np.asarray(cv2.remap(maps, at, None, how, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _lay(layer: Sprites, at: NDArray[np.float32], frame: Frame, ids: Mask) -> tuple[Frame, Mask]:
+def _composite(layer: Sprites, at: NDArray[np.float32], frame: Frame, ids: Mask) -> tuple[Frame, Mask]:
     picture, own = (
         cv2.remap(layer.picture, at, None, cv2.INTER_LINEAR),
         cv2.remap(layer.ids, at, None, cv2.INTER_NEAREST),

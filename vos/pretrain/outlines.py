@@ -1,7 +1,7 @@
 """The outline cycle, our default objective.
 
-The real tracker carries an episode's objects away and back. Wherever the cycle closes, the refiner learns to turn
-what came back into what was sent.
+The `fast` tracker propagates an episode's masks away from its first frame and back. Wherever the cycle closes, the
+refiner is trained to turn the tracker's mask into the true one.
 """
 
 from collections.abc import Callable
@@ -19,13 +19,12 @@ TrackEpisode = Callable[[Episode], Tensor]
 """Tracks an episode, and returns its (n, SIDE, SIDE, CHANNELS + 1) close-ups at the returns, each with its truth."""
 
 STEPS_AN_EPISODE = 24
-KEPT = 224
-"""Close-ups an episode."""
+CLOSEUPS_AN_EPISODE = 224
 REPLAYED = 24
 """Tracking costs far more than a step, so each batch is drawn from this many of the latest episodes."""
 TINTING = 0.1
 STALE = 0.08
-"""The share of close-ups that get another's first frame, for the fruit that have changed beyond recognition."""
+"""The share of close-ups given another's first frame, to imitate fruit that have changed beyond recognition."""
 
 
 def episode_samples(clip: Clip, track: TrackEpisode, random: np.random.Generator) -> Tensor:
@@ -36,7 +35,7 @@ def episode_samples(clip: Clip, track: TrackEpisode, random: np.random.Generator
 
 
 class OutlineCycle(nn.Module):
-    """A batch only names its step. Episodes depend on nothing else, so a resumed run makes the same ones again."""
+    """Trains the refiner from a replay buffer of episodes. A batch holds only the newest episode's key."""
 
     def __init__(self, refiner: Refiner, pool: ClipPool, track: TrackEpisode, *, batch: int) -> None:
         super().__init__()
@@ -52,26 +51,26 @@ class OutlineCycle(nn.Module):
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         seed, rank, newest = batch["key"].tolist()
         keys = [(seed, rank, number) for number in range(max(0, newest + 1 - REPLAYED), newest + 1)]
-        self._episodes = {key: self._episodes[key] if key in self._episodes else self._run(key) for key in keys}
-        examples = [example for episode in self._episodes.values() for example in episode]
-        chosen = [examples[index] for index in torch.randint(len(examples), (self._batch,)).tolist()]
-        closeups = _vary(torch.stack(chosen).to(batch["key"].device))
+        self._episodes = {key: self._episodes.get(key) or self._make_samples(key) for key in keys}
+        samples = [sample for episode in self._episodes.values() for sample in episode]
+        chosen = [samples[index] for index in torch.randint(len(samples), (self._batch,)).tolist()]
+        closeups = _augment(torch.stack(chosen).to(batch["key"].device))
         logits, truth = self.refiner(closeups[..., :-1]), closeups[..., -1] / 255
-        chances = logits.sigmoid()
-        shared = (chances * truth).sum((1, 2))
+        probability = logits.sigmoid()
+        shared = (probability * truth).sum((1, 2))
         # Each object counts alike in J&F, however small.
-        overlap = (shared + 3) / ((chances + truth).sum((1, 2)) - shared + 3)
+        overlap = (shared + 3) / ((probability + truth).sum((1, 2)) - shared + 3)
         return {"pixels": 3 * F.binary_cross_entropy_with_logits(logits, truth), "overlap": 1 - overlap.mean()}
 
-    def _run(self, key: tuple[int, int, int]) -> tuple[Tensor, ...]:
+    def _make_samples(self, key: tuple[int, int, int]) -> tuple[Tensor, ...]:
         random = np.random.default_rng([*key, 2])
         clip = self._pool.clip(key)
         with torch.autocast(self.refiner.out.weight.device.type, enabled=False):
             closeups = episode_samples(clip, self._track, random)
-        return closeups[random.permutation(len(closeups))[:KEPT]].unbind()
+        return closeups[random.permutation(len(closeups))[:CLOSEUPS_AN_EPISODE]].unbind()
 
 
-def _vary(closeups: Tensor) -> Tensor:
+def _augment(closeups: Tensor) -> Tensor:
     """Turn, mirror and tint a batch, so that no direction or colour is learnt."""
     turns, mirror = torch.randint(4, (2,)).tolist()
     closeups = closeups.rot90(turns, (1, 2))
@@ -82,7 +81,6 @@ def _vary(closeups: Tensor) -> Tensor:
         pixels = closeups[..., channels]
         pixels.copy_((pixels.flatten(1, 2).float() @ mixing).clamp(0, 255).view_as(pixels))
     stale = round(STALE * len(closeups))
-    closeups[:stale, ..., FIRST_PICTURE.start : HISTORY] = closeups[
-        stale : 2 * stale, ..., FIRST_PICTURE.start : HISTORY
-    ]
+    first_frame = closeups[..., FIRST_PICTURE.start : HISTORY]
+    first_frame[:stale] = first_frame[stale : 2 * stale]
     return closeups

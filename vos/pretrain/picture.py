@@ -1,4 +1,4 @@
-"""The picture in a pretraining run: outlines or matches, before and after."""
+"""A pretraining run's `samples.jpg`: outlines or matches, before and after."""
 
 from collections.abc import Mapping
 

@@ -44,7 +44,7 @@ class TimeCycle(nn.Module):
     def track(self, patch: Tensor, frame: Tensor) -> tuple[Tensor, Tensor]:
         """Where the patch's features lie in the frame's, as (B, 3) x, y in [-1, 1] and angle, and what is there."""
         affinity = torch.einsum("bcn,bchw->bnhw", frame.flatten(2), patch / self.temperature).softmax(1)
-        # The head only corrects the matches' mean place. Left to find it alone, it teaches random features nothing.
+        # The head only corrects the soft-argmax position. If it regresses the whole pose, random features never learn.
         edge = 1 - STRIDE / self.side
         steps = torch.linspace(-edge, edge, frame.shape[-1], device=frame.device)
         places = F.pad(torch.cartesian_prod(steps, steps).flip(1), (0, 1))  # (h w, 3)
@@ -53,7 +53,7 @@ class TimeCycle(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         maps, patch, home = self.encode(batch["frames"]), self.encode(batch["patch"]), self._grid(batch["pose"])
-        # Without their mean, features cannot please the similarity loss by all becoming the same.
+        # Centring stops the features from collapsing under the similarity loss.
         mean = maps.mean((0, 2, 3), keepdim=True)
         frames = unit(maps - mean).unflatten(0, (-1, self.frames)).unbind(1)[::-1]  # latest first
         patch = unit(patch - mean)

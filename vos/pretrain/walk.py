@@ -14,15 +14,15 @@ from vos.pretrain.crops import as_images, cut, degrade, random_centre
 
 TURN, ZOOM, SHIFT = 10, 0.15, 0.125
 """The most by which the last crop is turned in degrees, scaled in log units, and moved in its own side."""
-HOME = 24
-"""A walk that ends within this many pixels of its start counts as home, the more so the nearer."""
+TOLERANCE = 24
+"""A walk that ends within this many pixels of its start counts as a return, weighted by its distance."""
 
 
 class RandomWalk(nn.Module):
-    """Walks from each cell of a crop through the next frames and back, and asks that it come home.
+    """Walks from each cell of a crop through the next frames and back, and maximises the chance of returning.
 
     The walk ends on a moved copy of the first crop. On the crop itself, the padding would tell each cell its position,
-    and the walk would come home without looking at the picture.
+    and the walk would return without using the picture.
     """
 
     def __init__(self, encoder: Encoder, *, temperature: float, frames: int, edge_dropout: float, side: int) -> None:
@@ -33,9 +33,8 @@ class RandomWalk(nn.Module):
     def sample(self, clip: Clip, random: np.random.Generator) -> dict[str, NDArray[Any]]:
         """`crops` (frames + 1, H, W, 3), and the (2, 3) `warp` from the first to the last."""
         side = self.side
-        times = (random.integers(len(clip.frames) - self.frames + 1) + np.arange(self.frames))[
-            :: random.choice([-1, 1])
-        ]
+        times = random.integers(len(clip.frames) - self.frames + 1) + np.arange(self.frames)
+        times = times[:: random.choice([-1, 1])]
         first = clip.frames[times[0]]
         centre = random_centre(first, side, random)
         crops = [cut(clip.frames[t], centre + clip.shifts[t] - clip.shifts[times[0]], side) for t in times]
@@ -50,29 +49,29 @@ class RandomWalk(nn.Module):
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         features = self.encoder(as_images(batch["crops"])).flatten(2).mT
         *frames, last = features.unflatten(0, (-1, self.frames + 1)).unbind(1)  # each (B, h w, C)
-        homes = self._homes(batch["warp"])  # (B, h w, h w)
-        inside = homes.sum(2) > 0.9 * homes.sum(2).max()
-        outward, homeward = self._step(frames[0], frames[1]), self._step(frames[1], last)
+        targets = self._targets(batch["warp"])  # (B, h w, h w)
+        inside = targets.sum(2) > 0.9 * targets.sum(2).max()
+        forward, backward = self._transitions(frames[0], frames[1]), self._transitions(frames[1], last)
         losses = []
         for t in range(1, self.frames):  # Every shorter palindrome is a cycle too.
             if t > 1:
-                outward = outward @ self._step(frames[t - 1], frames[t])
-                homeward = self._step(frames[t], frames[t - 1]) @ homeward
-            returned = ((outward @ homeward).float() * homes).sum(2)
+                forward = forward @ self._transitions(frames[t - 1], frames[t])
+                backward = self._transitions(frames[t], frames[t - 1]) @ backward
+            returned = ((forward @ backward).float() * targets).sum(2)
             losses.append(-(returned[inside] + 1e-4).log().mean())
         return {"walk": torch.stack(losses).mean()}
 
-    def _step(self, source: Tensor, target: Tensor) -> Tensor:
+    def _transitions(self, source: Tensor, target: Tensor) -> Tensor:
         """(B, h w, h w) the chance of stepping from each cell to each."""
         edges = (source / self.temperature @ target.mT).float()
         if self.training and self.edge_dropout:
             edges = edges.masked_fill(torch.rand_like(edges) < self.edge_dropout, -1e4)
         return edges.softmax(-1)
 
-    def _homes(self, warps: Tensor) -> Tensor:
-        """From 0 to 1, how far each cell of the last crop is home to each of the first."""
+    def _targets(self, warps: Tensor) -> Tensor:
+        """(B, h w, h w) soft targets from 0 to 1: how well each cell of the last crop matches each of the first."""
         steps = torch.arange((self.encoder.stride - 1) / 2, self.side, self.encoder.stride, device=warps.device)
         centres = torch.cartesian_prod(steps, steps).flip(1)  # (h w, 2) x and y
         moved = (centres[:, None] * warps[:, None, :, :2]).sum(3) + warps[:, None, :, 2]
-        x, y = (1 - (moved[..., None] - steps).abs() / HOME).clamp_min(0).unbind(2)
+        x, y = (1 - (moved[..., None] - steps).abs() / TOLERANCE).clamp_min(0).unbind(2)
         return (y[..., None] * x[..., None, :]).flatten(2)

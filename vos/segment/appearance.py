@@ -1,4 +1,4 @@
-"""What points alone say about fruit: how wide it is, what it looks like, and so where each one ends."""
+"""Pseudo-masks from point labels: the typical fruit width, a colour classifier, and a watershed from its output."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ REACH = 1.5
 """No fruit extends farther from its point, in typical widths."""
 # Log-odds of being fruit: above the first a pixel seeds fruit, below the second background. Edges decide between.
 SURELY_FRUIT, SURELY_BACKGROUND = -0.5, -4.5
-FALL = 3.0
+DISTANCE_PENALTY = 3.0
 """The log-odds lost one typical width from the nearest point."""
 
 
@@ -56,9 +56,9 @@ def nearest_point(points: Points, size: Size) -> tuple[NDArray[np.float32], NDAr
 
 
 class Appearance:
-    """A small classifier of colour and smoothness, taught by the pixels at the points and those far from any.
+    """A small classifier of colour and smoothness, trained on the pixels at the points against those far from any.
 
-    It sees too little to learn where in a fruit a pixel lies, so what it learns at the points holds out to the rim.
+    Its features are too local to tell a fruit's centre from its rim, so it generalises from one to the other.
     """
 
     def __init__(self, pictures: Iterable[tuple[Frame, Points]], fruit_size: float, rng: np.random.Generator) -> None:
@@ -91,7 +91,7 @@ class Appearance:
         odds = np.full(size, -np.inf, np.float32)
         features = torch.from_numpy(self._features(frame)[near])
         odds[near] = torch.cat([self._log_odds(part) for part in features.split(2**14)]).numpy()
-        odds -= FALL * (distance / self.fruit_size) ** 2
+        odds -= DISTANCE_PENALTY * (distance / self.fruit_size) ** 2
         core = distance < max(self.fruit_size / 9, 3)
         markers = np.select([core | (odds > SURELY_FRUIT), odds < SURELY_BACKGROUND], [2, 1]).astype(np.int32)
         markers[pixels_at(background, size)] = 1
@@ -104,7 +104,7 @@ class Appearance:
         return self.layers((features - self.mean) / self.spread)[:, 0]
 
     def _features(self, frame: Frame) -> NDArray[np.float32]:
-        """(H, W, 7): colour at two scales, less the picture's cast, and roughness."""
+        """(H, W, 7): colour at two scales, less the picture's colour cast, and edge density."""
         unit = max(self.fruit_size / 36, 0.6)
         lab = cv2.cvtColor(frame, cv2.COLOR_RGB2LAB).astype(np.float32)
         lab[..., 1:] -= lab[::4, ::4, 1:].mean(axis=(0, 1))

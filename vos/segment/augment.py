@@ -1,6 +1,6 @@
-"""What video does to a picture: fruit and leaves cross in front, the exposure drifts, motion and coding blur it.
+"""Augmentations that imitate video: occlusion by fruit and leaves, exposure changes, motion blur and compression.
 
-OpenCV with a generator of its own, as batches are made on a thread and must not depend on torch's global one.
+Each takes its own generator, since batches are made on a thread and must not depend on torch's global one.
 """
 
 import cv2
@@ -35,7 +35,7 @@ def paste_fruit(frame: Frame, ids: Mask, fruit: Frame, outline: Mask, corner: tu
 
 
 def compress(rng: np.random.Generator, frame: Frame) -> Frame:
-    """Fewer pixels and JPEG's blocks, which are much like H.264's."""
+    """Downscale and JPEG-encode, which gives artefacts much like H.264's."""
     scale = rng.uniform(0.45, 1)
     small = cv2.resize(frame[..., ::-1], None, fx=scale, fy=scale)
     coded = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
@@ -51,7 +51,7 @@ def vary_exposure(rng: np.random.Generator, frame: Frame) -> Frame:
 
 
 def blur(rng: np.random.Generator, frame: Frame, size: float) -> Frame:
-    """A streak of up to a quarter of a fruit's width, then sensor noise."""
+    """Motion blur over up to a quarter of the fruit width `size`, then sensor noise."""
     streak = np.zeros((13, 13), np.float32)
     path = np.linspace(-1, 1, 25) * rng.uniform(0.5, min(size / 8, 6)) * np.exp(1j * rng.uniform(0, np.pi))
     np.add.at(streak, (6 + np.rint(path.imag).astype(int), 6 + np.rint(path.real).astype(int)), 1 / len(path))

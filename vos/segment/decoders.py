@@ -136,7 +136,7 @@ DECODERS = {"fpn": FPN, "unet": UNet, "fcn": FCN, "pspnet": PSPNet, "deeplabv3":
 
 
 def _window(crop: int, bins: int) -> nn.Module:
-    # Bins that grew with the picture would show a photo's pixels a context never seen in training, and seams in tiles.
+    # A fixed window: adaptive pooling would give large photos a context never seen in training, and tiles seams.
     return nn.AvgPool2d(math.ceil(crop / 8 / bins), ceil_mode=True)
 
 
@@ -145,4 +145,4 @@ def _stacked(channels: Mapping[int, int]) -> int:
 
 
 def _cells(size: Size, stride: int) -> Size:
-    return (size[0] + stride - 1) // stride, (size[1] + stride - 1) // stride  # As ONNX can follow it.
+    return (size[0] + stride - 1) // stride, (size[1] + stride - 1) // stride  # Ceiling division, as ONNX traces it.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vos.io.dataset import LabelledImage
-from vos.segment.examples import count_fruit
+from vos.segment.samples import count_fruit
 
 MOST_HELD = 200
 USUAL_SHARE, ENOUGH_GROUPS = 0.15, 20
@@ -34,7 +34,7 @@ def hold_out(images: Sequence[LabelledImage], share: float | None) -> tuple[list
             break
     if share == 0 or len(fruit) < 2:
         return list(images), []
-    # Labels are scarce: the group with the most fruit always stays. The first to go has fruit, so it can be scored.
+    # The group with the most fruit is always trained on. The first one held out has fruit, so that it can be scored.
     richest = max(fruit, key=fruit.__getitem__)
     first = next(group for group in fruit if group != richest)
     held, room = {first}, min(share * len(images), MOST_HELD) - len(members[first])

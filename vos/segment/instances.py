@@ -19,19 +19,18 @@ THRESHOLD = 0.3
 """How high a peak of the centre map must be, until a model has measured its own."""
 DOUBTFUL, SURE = 0.2, 0.5
 """The least score that is reported to a tracker, and the least that counts in a single picture."""
-SAME_FRUIT = 0.3
+NMS_IOU = 0.3
 """Two peaks are one fruit if the squares that they predict overlap by more than this IoU."""
-# The rest are in typical fruit widths, or in their squares.
-PEAK_SPACING = 0.2
-REACH = 0.5
-SMALLEST = 0.08
-SMALLEST_WITHOUT_CENTRE = 0.4
+PEAK_SPACING, REACH = 0.2, 0.5
+"""In fruit widths: the least distance between peaks, and the most from a pixel's vote to its peak."""
+SMALLEST, SMALLEST_WITHOUT_CENTRE = 0.08, 0.4
+"""The least area of a fruit, and of one with no peak, in squared typical widths."""
 Cells = NDArray[np.float32]
 
 
 @dataclass(frozen=True, kw_only=True)
 class FruitMaps:
-    """All that one pass of a frame model says about a frame. The (h, w) maps cover the frame, on coarser cells."""
+    """A frame model's outputs for one frame. `probability` is (H, W); the (h, w) maps cover it on coarser cells."""
 
     probability: Probability
     fruit_size: float
@@ -41,7 +40,7 @@ class FruitMaps:
     video_threshold: float | None = None
     """The same for a tracker, if it differs."""
     centres: Probability | None = None
-    """(h, w): it peaks at the middle of each fruit."""
+    """(h, w) heat map, which peaks at the centre of each fruit."""
     offsets: Cells | None = None
     """(2, h, w): the (x, y) from each cell to the centre of its fruit, in cells."""
     sizes: Cells | None = None
@@ -51,11 +50,11 @@ class FruitMaps:
     class_names: Sequence[str] = ()
 
     def for_tracking(self) -> Self:
-        """A tracker drops the finds that do not last, so fainter ones may count than in a photo."""
+        """These maps with the lower threshold for video, where a tracker drops the false peaks that do not last."""
         return replace(self, threshold=self.video_threshold or self.threshold)
 
     def instances(self, probability: Probability | None = None, *, smallest: float = SMALLEST) -> Mask:
-        """Ids from 1, for the model's own probability or for another of the same frame, such as a fused one."""
+        """(H, W) ids from 1, split from the model's probability or from another of this frame, such as a fused one."""
         return self._split(probability, SURE, smallest)[0]
 
     def detections(
@@ -65,9 +64,9 @@ class FruitMaps:
         mask, scores = self._split(probability, least, smallest)
         boxes = [r.box for r in measure_regions(mask)]
         foreground = self.probability if probability is None else probability
-        return Detections(np.array(boxes, float).reshape(-1, 4), scores, self._name(mask), mask, foreground)
+        return Detections(np.array(boxes, float).reshape(-1, 4), scores, self._vote_classes(mask), mask, foreground)
 
-    def _name(self, mask: Mask) -> list[str]:
+    def _vote_classes(self, mask: Mask) -> list[str]:
         """The class that each id's pixels vote for."""
         if self.classes is None:
             return []
@@ -127,12 +126,12 @@ class FruitMaps:
         widths = np.exp(self.sizes[y, x])
         middles, half = places[::-1] + self.offsets[:, y, x], size * widths / 2
         squares = torch.tensor(np.r_[middles - half, middles + half].T, dtype=torch.float32)
-        kept = nms(squares, torch.from_numpy(smooth[y, x]), SAME_FRUIT).numpy()
+        kept = nms(squares, torch.from_numpy(smooth[y, x]), NMS_IOU).numpy()
         return places[:, kept], smooth[y, x][kept], widths[kept]
 
 
 def peak_filters(size: float) -> tuple[float, int]:
-    """For fruit `size` cells wide: the blur's deviation, and the reach within which a peak is the highest."""
+    """For fruit `size` cells wide: the smoothing's sigma, and the radius of the local maximum test."""
     return max(0.7, size / 16), max(1, round(PEAK_SPACING * size))
 
 
@@ -146,7 +145,7 @@ def _cells_of(rows: NDArray[np.intp], columns: NDArray[np.intp], scale: NDArray[
 
 
 def _centres_by_shape(fruit: NDArray[np.bool_], size: float) -> Probability:
-    """A blur that closes the gap a leaf cuts, and still leaves two peaks on two fruit that touch."""
+    """A centre map for models without one: the mask, blurred enough to join cut fruit but not touching ones."""
     shrink = min(1.0, 24 / size)
     cells = [max(1, round(side * shrink)) for side in fruit.shape[::-1]]
     coarse = cv2.resize(fruit.astype(np.float32), cells, interpolation=cv2.INTER_AREA)

@@ -1,4 +1,4 @@
-"""An example of a fruit, given from Python."""
+"""One clicked or boxed fruit, given from Python."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,10 +17,10 @@ from vos.core.types import Detections, Frame, Mask, PathArg, Probability
 from vos.io.images import MAX_PIXELS
 from vos.nn.device import Compute
 from vos.nn.weights import load_weights, read_config
-from vos.segment.focus import may_be_large, middle, refocus, size_at_a_glance
+from vos.segment.autoscale import may_be_large, preview_crop, search_scale, size_from_preview
+from vos.segment.image_hash import matches_any
 from vos.segment.instances import THRESHOLD, FruitMaps
 from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE, Architecture, FrameNetwork
-from vos.segment.signatures import is_among
 from vos.segment.tiling import run_tiled
 from vos.vision.scaling import shrink
 
@@ -39,21 +39,25 @@ class Description(BaseModel):
     """Pictures are scaled to make a typical fruit this wide."""
     has_centres: bool
     threshold: float = THRESHOLD
-    """The height of the centre peaks that gave the truest counts."""
+    """The height of a centre peak that scores 0.5, tuned for the least count error."""
     video_threshold: float | None = Field(default=None, gt=0, lt=1)
-    """The height from which they count for a tracker. Without it, `threshold`."""
+    """The same for a tracker. Without it, `threshold`."""
     usual_size: float | None = Field(default=None, gt=0, le=1000)
-    """`focus.seen_size` of a typical training picture. Without it, frames are never zoomed."""
+    """`autoscale.apparent_size` of a typical training picture. Without it, there is no scale search."""
     least_size: float | None = Field(default=None, gt=0, le=1000)
     """That of the training picture with the smallest fruit."""
     trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
-    """Perceptual signatures of the pictures that gradients came from: all, or an even sample of a large set."""
+    """Perceptual hashes of the training pictures: all, or an even sample of a large set."""
 
 
 class FrameModel:
     """Finds fruit in single frames or photos of any size, with the model that `vos train` left in `run`.
 
-    Give `fruit_size`, a typical fruit's width in pixels, if it is beyond a third to three times that in training.
+    A frame is (H, W, 3) uint8 RGB. Give `fruit_size`, a typical fruit's width in pixels, if it is under a third of
+    that in training, or over three times.
+
+        model = vos.FrameModel("runs/apples")
+        count = model.instances(vos.Video("tree.jpg")[0]).max()
     """
 
     @takes_paths
@@ -73,28 +77,27 @@ class FrameModel:
         self.uses_onnx = self.compute.device.type == "cpu" and settings.precision != "bf16"
 
     def __call__(self, frame: Frame) -> Probability:
-        """The probability that each pixel shows fruit."""
+        """The (H, W) float32 probability that each pixel shows fruit."""
         return self.maps(frame).probability
 
     def instances(self, frame: Frame, *, flips: bool = False) -> Mask:
-        """One id a fruit, from 1 to the count."""
+        """An (H, W) mask with one id a fruit, from 1 to the count, and 0 for background."""
         return self.maps(frame, flips=flips).instances()
 
     def detect(self, frame: Frame) -> Detections:
-        """Boxes, outlines and scores. Doubtful finds are among them, for a tracker to judge: 0.5 is a photo's cut."""
+        """(K, 4) boxes in pixels, scores from 0.2, classes and a mask. In a single photo, count scores from 0.5."""
         return self.maps(frame).detections()
 
     def was_trained_on(self, frame: Frame) -> bool:
         """Whether this is a training picture, perhaps re-encoded or resized. A crop of one is not recognised."""
-        return is_among(frame, self.description.trained_on)
+        return matches_any(frame, self.description.trained_on)
 
     def maps(self, frame: Frame, *, flips: bool = False, turn: int = 0, start: float | None = None) -> FruitMaps:
-        """One pass of the network, from which both `.probability` and `.instances()` come.
+        """The network's outputs, which give `.probability` (H, W), `.instances()` and `.detections()` from one pass.
 
-        `flips` averages four passes over mirrored copies instead, which is a little more accurate. Otherwise
-        `turn` picks one of the four, so that a video can have the same average over time at no cost.
-        Fruit far from the training size take a second look. In a video, spare that with the last maps' `fruit_size` as
-        `start`.
+        `flips` averages four mirrored copies, which is a little more accurate. Otherwise `turn` (0 to 3) picks one of
+        them, so that a video can average over time at no cost. Fruit far from the training size take further passes at
+        other scales; in a video, give the previous maps' `fruit_size` as `start` to begin at the right one.
         """
         return self._maps(frame, flips=flips, turn=turn, start=start)
 
@@ -115,17 +118,17 @@ class FrameModel:
         run = partial(predict, self.network, about, self.compute, exported=self.uses_onnx)
         if (usual := about.usual_size) is None:
             return run(frame, size, flips=flips, turn=turn)
-        look = cache(partial(run, frame, turn=turn))
-        part = middle(frame, about.working_size / size) if start is None and not flips else None
+        run_whole = cache(partial(run, frame, turn=turn))
+        preview = preview_crop(frame, about.working_size / size) if start is None and not flips else None
         # A preview saves a whole pass where fruit are large. Where they probably are not, the whole pass goes first.
-        if part is not None and (not expect_usual or may_be_large(look(size), usual)):
-            start = size_at_a_glance(run(part, size), usual)
-        maps = refocus(look, size, start or size, usual, about.least_size or usual)
+        if preview is not None and (not expect_usual or may_be_large(run_whole(size), usual)):
+            start = size_from_preview(run(preview, size), usual)
+        maps = search_scale(run_whole, size, start or size, usual, about.least_size or usual)
         return run(frame, maps.fruit_size, flips=True) if flips else maps
 
 
 def open_model(model: PathArg | FrameModel, **settings: Any) -> FrameModel:
-    """A model that is loaded already, unless another `fruit_size` is asked for; or the one in a run folder."""
+    """Load the model in a run folder. One that is loaded already is reused, unless `fruit_size` is given."""
     given: Any = model
     if hasattr(given, "detect") and settings.get("fruit_size") is None:
         return given

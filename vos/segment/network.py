@@ -49,7 +49,7 @@ class FrameNetwork(nn.Module):
     def __init__(self, shape: Architecture, *, pretrained: str | None = None) -> None:
         """`pretrained` is the name or folder of the encoder's starting weights."""
         super().__init__()
-        self._crop, self._keeps_statistics = shape.crop, False
+        self._crop, self._frozen_norm = shape.crop, False
         name = architecture(shape.encoder)
         source = timm.models.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
         self.fixed_size = shape.crop if source.fixed_input_size else None
@@ -70,7 +70,7 @@ class FrameNetwork(nn.Module):
             raise VosError(f"'{name}' gives no feature maps with these settings ({error})", remedy) from error
         outputs, kernel = 4 + shape.sizes + len(shape.classes), self.decoder.head_kernel
         self.head = nn.Conv2d(self.decoder.channels, outputs, kernel, padding=kernel // 2)
-        # Fruit is rare and centres rarer: starting there saves the first hundred steps.
+        # The biases start at low priors for fruit and centres, which saves about a hundred steps.
         self.head.bias = nn.Parameter(torch.tensor([-2.0, -4.0] + [0.0] * (outputs - 2)))
         self.detail = nn.Conv2d(self.decoder.channels, 4, 1) if shape.network == "fpn" else None
         """Sharpens the fruit's outline: a correction for each of the four cells of a feature at stride 4."""
@@ -83,16 +83,16 @@ class FrameNetwork(nn.Module):
     def freeze(self, stride: int) -> None:
         """Keep the encoder's layers up to `stride`, its depthwise filters and its BatchNorm statistics as they are."""
         freeze_layers(self.encoder, stride, self._crop)
-        self._keeps_statistics = True
+        self._frozen_norm = True
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        self.encoder.train(mode and not self._keeps_statistics)
+        self.encoder.train(mode and not self._frozen_norm)
         return self
 
     @cached_property
     def exported(self) -> Callable[[Tensor], Tensor]:
-        """The network as it is at first use, in eval mode on the CPU, under ONNX Runtime where that can run it."""
+        """The network under ONNX Runtime, or itself if that fails. The weights are those at first use."""
         return quickened(self, self.fixed_size)
 
     def _levels(self, images: Tensor) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""What a frame network descends: masks, Triple-S or LC-FCN. All three train the same networks."""
+"""A frame network's training objectives: from masks, Triple-S or LC-FCN. All three train the same networks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,15 +35,15 @@ class MaskObjective:
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
         maps = self.network(batch["image"].permute(0, 3, 1, 2) / 255)
-        terms, share = self.terms(maps[:, FRUIT], batch), batch["share"]
+        terms, balance = self.terms(maps[:, FRUIT], batch), batch["balance"]
         if self.trains_centres:
             weight = self.settings.centre_weight
             terms["centre"] = weight, lambda: centre_loss(maps[:, CENTRE], batch["centres"], batch["known"])
-            terms["offset"] = weight, lambda: regression_loss(maps[:, OFFSET], batch["offsets"], share)
+            terms["offset"] = weight, lambda: regression_loss(maps[:, OFFSET], batch["offsets"], balance)
         if self.trains_centres and maps.shape[1] > SIZE:
-            terms["size"] = weight, lambda: regression_loss(maps[:, SIZE, None], batch["sizes"][:, None], share)
+            terms["size"] = weight, lambda: regression_loss(maps[:, SIZE, None], batch["sizes"][:, None], balance)
         if maps[:, CLASSES].numel():
-            terms["class"] = CLASS_WEIGHT, lambda: class_loss(maps[:, CLASSES], batch["classes"], share)
+            terms["class"] = CLASS_WEIGHT, lambda: class_loss(maps[:, CLASSES], batch["classes"], balance)
         return {name: weight * loss() for name, (weight, loss) in terms.items() if weight}
 
     def terms(self, logits: Tensor, batch: Batch) -> Terms:

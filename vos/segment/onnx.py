@@ -15,7 +15,7 @@ from vos.core.errors import VosError
 from vos.core.types import PathArg
 from vos.io.atomic import atomic, clear_partials, protect
 from vos.nn.runtime import to_onnx
-from vos.segment.instances import DOUBTFUL, SAME_FRUIT, peak_filters, shift_odds
+from vos.segment.instances import DOUBTFUL, NMS_IOU, peak_filters, shift_odds
 from vos.segment.model import FrameModel
 from vos.segment.network import CELL, CENTRE, CLASSES, FRUIT, OFFSET, OFFSET_UNIT, SIZE
 from vos.segment.tiling import GRID
@@ -26,6 +26,8 @@ def export_onnx(run: PathArg, out: PathArg, *, overwrite: bool = False, fruit_si
     """Write the frame model in the run folder `run` to the file `out`. docs/frame-models.md has inputs and outputs.
 
     The file works at one scale: give `fruit_size`, in pixels, if the camera's fruit differ from those in training.
+
+        vos.export_onnx("runs/apples", "apples.onnx", fruit_size=80)
     """
     path, model = Path(out), FrameModel(run, device="cpu", precision="fp32", fruit_size=fruit_size)
     if path.is_dir() or (path.exists() and not overwrite):
@@ -87,6 +89,6 @@ class _Detector(nn.Module):
         middles = torch.stack([x, y], dim=1) + 0.5 + OFFSET_UNIT * values[:, OFFSET]
         half = size / 2 * (values[:, SIZE, None].exp() if self.about.architecture.sizes else 1)
         boxes = torch.cat([middles - half, middles + half], dim=1) * (CELL / self.scale)
-        kept = nms(boxes, heights, SAME_FRUIT)
+        kept = nms(boxes, heights, NMS_IOU)
         classes = values[:, CLASSES].argmax(dim=1) if self.about.architecture.classes else x * 0
         return boxes[kept], shift_odds(heights[kept], 1 - threshold), classes[kept]

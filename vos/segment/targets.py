@@ -1,4 +1,4 @@
-"""What the network should give for a crop, on its output cells."""
+"""The training targets of a crop, on the network's output cells."""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from vos.core.types import Mask
 from vos.segment.network import CELL, OFFSET_UNIT
 
 UNKNOWN = 2**16 - 1
-"""The id of pixels that may or may not show fruit, and so teach nothing."""
+"""The ignore label: pixels with this id are left out of the losses."""
 Targets = dict[str, NDArray[np.generic]]
 
 
@@ -16,7 +16,7 @@ def cell_targets(ids: Mask, fruit_size: float) -> Targets:
     """The targets for a square mask of ids, in which a typical fruit is `fruit_size` pixels wide.
 
     All are (h, w) but `offsets` (2, h, w): `fruit`, the share of a cell that is fruit; `known`; `ids`; `centres`;
-    `sizes`; and `share`, a cell's weight in what is said of its fruit, so that large fruit do not drown small ones.
+    `sizes`; and `balance`, a cell's weight in the offset, size and class losses, which is lower in large fruit.
     """
     side = len(ids) // CELL
     known = ids != UNKNOWN
@@ -26,7 +26,7 @@ def cell_targets(ids: Mask, fruit_size: float) -> Targets:
     area = np.bincount(owner)
     x, y = (np.bincount(owner, along) / area for along in (columns, rows))
     dx, dy = x[owner] - columns, y[owner] - rows
-    # The width of the disc with the same spread, which a leaf across the middle does not change.
+    # The diameter of the disc with the same second moment, which a leaf across the middle hardly changes.
     width = CELL * np.sqrt(8 * np.bincount(owner, dx**2 + dy**2) / area + 1)
 
     maps = np.zeros((5, side, side), np.float32)
@@ -43,6 +43,6 @@ def cell_targets(ids: Mask, fruit_size: float) -> Targets:
         "ids": coarse,
         "offsets": maps[:2],
         "sizes": maps[2],
-        "share": maps[3],
+        "balance": maps[3],
         "centres": maps[4],
     }

@@ -77,6 +77,6 @@ def cover(network: FrameNetwork, length: int, tile: int = TILE) -> tuple[int, li
 
 
 def _fade(cells: int, overlap: int) -> NDArray[np.float32]:
-    # Cubed, so that a tile's rim, which sees only padding beyond it, has next to no say.
+    # Cubed, so that a tile's border, which sees padding, gets almost no weight.
     inward = np.arange(cells, dtype=np.float32) + 0.5
     return np.minimum(np.minimum(inward, inward[::-1]) / overlap, 1) ** 3

@@ -15,7 +15,7 @@ class Budget:
     def __init__(self, settings: TrainingSettings, task: Task, history: History) -> None:
         self._settings, self._history = settings, history
         self._seconds = None if settings.minutes is None else 60 * settings.minutes
-        # The last probe, and the time that the calibration and the picture are given.
+        # The time reserved for finishing, in probes: the last probe, the calibration and the picture.
         self._probes_to_finish = 1 + 3 * (task.calibrate is not None) + (task.picture is not None)
 
     @property
@@ -34,7 +34,7 @@ class Budget:
             return 0.0
         history = self._history
         finishing = SAVING_SECONDS + self._probes_to_finish * history.probe_seconds
-        # A first probe also warms up, so this may be far too much. Learning keeps half of what the rest has left.
+        # The first probe includes warm-up, so this may be far too much. It is capped at half of the time to learn.
         for_learning = self._seconds - now + history.stepping
         left = self._seconds - now - min(finishing, for_learning / 2)
         return 1.0 if left < took / 2 else history.spent + (1 - history.spent) * took / (took + left)

@@ -1,4 +1,4 @@
-"""All that a run needs to go on, in one safetensors file, so that replacing it is atomic."""
+"""All that a run needs to resume, in one safetensors file, so that replacing it is atomic."""
 
 import json
 from dataclasses import asdict, dataclass

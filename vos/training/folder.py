@@ -20,14 +20,14 @@ from vos.training.task import Summary
 
 RECORD, SUMMARY, CHECKPOINT = "run.json", "summary.json", "checkpoint.safetensors"
 METRICS, CURVES, SAMPLES = "metrics.csv", "curves.png", "samples.jpg"
-PRODUCTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES, "examples.json", "examples.jpg")
-# A run may go on with other values of these.
-CIRCUMSTANCES = {"device", "precision", "checkpoint_seconds"}
+OUTPUTS = (SUMMARY, CHECKPOINT, DESCRIPTION, WEIGHTS, METRICS, CURVES, SAMPLES, "examples.json", "examples.jpg")
+# Settings that may differ when a run resumes.
+MAY_CHANGE = {"device", "precision", "checkpoint_seconds"}
 LIBRARIES = ("citrus-vos", "torch", "timm", "accelerate", "numpy")
 
 
 class RunFolder:
-    """One command's claim on a folder. Nothing in it changes before `begin`."""
+    """The output folder of one training command. An old run in it is removed only by `begin`."""
 
     def __init__(self, path: Path, settings: TrainingSettings, inputs: Mapping[str, Any], *, overwrite: bool) -> None:
         self.path = path
@@ -45,12 +45,12 @@ class RunFolder:
     def inspect(self) -> Summary | None:
         """Apply the rerun rules. Returns the summary if the work is already done."""
         if not (self.path / RECORD).exists():
-            if taken := [name for name in PRODUCTS if (self.path / name).exists()]:
+            if taken := [name for name in OUTPUTS if (self.path / name).exists()]:
                 raise VosError(f"is no run, yet holds a {taken[0]}", "Choose another --out.", path=self.path)
             return None
         stored = read_versioned(self.path / RECORD)
         changed = self._differences(stored)
-        # Another release may have other settings too, but takes the same kinds of input.
+        # Unknown settings alone may be another release's. With unknown inputs too, they are another command's.
         is_foreign = all(stored.get(part, {}).keys() - self.record[part].keys() for part in ("settings", "inputs"))
         if changed and is_foreign and not self.overwrite:
             remedy = "Give each of pretrain, train and fuse an --out of its own."
@@ -63,17 +63,17 @@ class RunFolder:
         self.resumes = not changed and not finished and (self.path / CHECKPOINT).exists()
         return None
 
-    def begin(self, **circumstances: Any) -> None:
+    def begin(self, **environment: Any) -> None:
         marker = self.path / RUN_MARKER
-        clear_partials([marker, *(self.path / name for name in (RECORD, *PRODUCTS))])
+        clear_partials([marker, *(self.path / name for name in (RECORD, *OUTPUTS))])
         # Marks the folder as results, so that a run kept among its data is never read as pictures or labels.
         # It is written first, so that a full disk stops the command before an old run is removed.
         write_versioned(marker, {"command": "training"})
         if not self.resumes:
-            for name in PRODUCTS:
+            for name in OUTPUTS:
                 (self.path / name).unlink(missing_ok=True)
         versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-        write_versioned(self.path / RECORD, self.record | circumstances | {"versions": versions})
+        write_versioned(self.path / RECORD, self.record | environment | {"versions": versions})
 
     def finish(self, summary: Summary) -> None:
         values = {name: value for name, value in asdict(summary).items() if name not in ("folder", "skipped")}
@@ -82,7 +82,7 @@ class RunFolder:
 
     def _differences(self, stored: dict[str, Any]) -> list[str]:
         old, new = (record.get("inputs", {}) | record.get("settings", {}) for record in (stored, self.record))
-        return [name for name in changes(old, new, self.defaults) if name not in CIRCUMSTANCES]
+        return [name for name in changes(old, new, self.defaults) if name not in MAY_CHANGE]
 
 
 def read_summary(folder: Path) -> Summary:

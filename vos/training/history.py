@@ -13,20 +13,22 @@ STEPS_A_ROW = 10
 
 @dataclass
 class History:
-    """Plain values only: it is stored in the checkpoint as JSON."""
+    """Stored in the checkpoint as JSON, so the fields keep their names and hold plain values."""
 
     step: int = 0
     seconds: float = 0
     stepping: float = 0
+    """Seconds in training steps."""
     waiting: float = 0
+    """The part of those spent waiting for batches."""
     spent: float = 0
     """The share of the learning that is done, with a budget in minutes."""
     probe_seconds: float = 0
-    """What the latest probe took."""
+    """The duration of the latest probe."""
     probing: float = 0
-    """What all but the first took."""
+    """Seconds in all probes but the first."""
     probed: int = -1
-    """The last of the evenly spaced probes that has been made."""
+    """The index of the latest of the evenly spaced probes."""
     best_step: int = 0
     rows: list[dict[str, float]] = field(default_factory=list)
     pending: list[dict[str, float]] = field(default_factory=list)

@@ -21,11 +21,11 @@ from vos.io.images import write_image
 from vos.nn.device import Compute
 from vos.training.budget import SAVING_SECONDS, Budget
 from vos.training.checkpoint import Checkpoint, snapshot
+from vos.training.distributed import ProcessGroup
 from vos.training.folder import CHECKPOINT, CURVES, METRICS, SAMPLES, RunFolder
 from vos.training.history import History
 from vos.training.optimizer import build_optimizer, set_rate
 from vos.training.task import Batch, Summary, Task
-from vos.training.team import Team
 
 
 @timed()
@@ -44,23 +44,25 @@ def fit(
     run resumes and a finished one is skipped without calling `build`. torch is seeded before `build` is called.
     """
     compute = Compute.choose(settings.device, settings.precision)
-    team = Team(compute)
+    group = ProcessGroup(compute)
     folder = RunFolder(Path(out), settings, inputs, overwrite=overwrite)
-    with folder.locked() if team.leads else nullcontext():
-        if done := team.leaders(folder.inspect() if team.leads else None):
+    with folder.locked() if group.is_main else nullcontext():
+        if done := group.broadcast(folder.inspect() if group.is_main else None):
             return done
         torch.manual_seed(settings.seed)
         seconds = None if settings.minutes is None else 60 * settings.minutes
         with timed(seconds):
-            trainer = _Trainer(build(compute), settings, compute, team, folder)
+            trainer = _Trainer(build(compute), settings, compute, group, folder)
             trainer.train(progress)
         with timed(None if seconds is None else seconds - trainer.resumed_at - SAVING_SECONDS):
-            return team.leaders(trainer.finish())
+            return group.broadcast(trainer.finish())
 
 
 class _Trainer:
-    def __init__(self, task: Task, settings: TrainingSettings, compute: Compute, team: Team, folder: RunFolder) -> None:
-        self.task, self.settings, self.compute, self.team, self.folder = task, settings, compute, team, folder
+    def __init__(
+        self, task: Task, settings: TrainingSettings, compute: Compute, group: ProcessGroup, folder: RunFolder
+    ) -> None:
+        self.task, self.settings, self.compute, self.group, self.folder = task, settings, compute, group, folder
         self.module = task.module.to(compute.device)
         self.parameters = [parameter for parameter in self.module.parameters() if parameter.requires_grad]
         self.optimizer = build_optimizer(self.module, settings, task.rate_factors)
@@ -68,7 +70,7 @@ class _Trainer:
             start = Checkpoint.read(folder.path / CHECKPOINT)
         else:
             start = Checkpoint.capture(History(), self.module, self.optimizer, {})
-        start = team.leaders(start)
+        start = group.broadcast(start)
         try:
             start.restore(self.module, self.optimizer)
         except RuntimeError as error:
@@ -78,19 +80,19 @@ class _Trainer:
         self.history, self.best = start.history, start.best
         self.resumed_at, self.budget = self.history.seconds, Budget(settings, task, self.history)
         self.saved_at = self.history.seconds = self.seconds
-        if team.leads:
-            folder.begin(device=str(compute.device), dtype=str(compute.dtype), processes=team.size)
+        if group.is_main:
+            folder.begin(device=str(compute.device), dtype=str(compute.dtype), processes=group.size)
 
     @property
     def seconds(self) -> float:
         return self.resumed_at + elapsed()
 
     def train(self, progress: Progress) -> None:
-        with closing(_prefetch(self.task, self.settings.seed, self.history.step, self.team.rank)) as batches:
+        with closing(_prefetch(self.task, self.settings.seed, self.history.step, self.group.rank)) as batches:
             while True:
-                if self.team.leads:
+                if self.group.is_main:
                     progress(*self.budget.progress())
-                    self._review()
+                    self._probe_and_checkpoint()
                 if self.budget.spent >= 1:
                     return
                 started = self.seconds
@@ -102,7 +104,7 @@ class _Trainer:
     def _step(self, batch: Batch, started: float) -> None:
         history, device = self.history, self.compute.device
         # Seeding every step leaves no generator state for a checkpoint to hold.
-        seeds = np.random.SeedSequence([self.settings.seed, history.step, self.team.rank])
+        seeds = np.random.SeedSequence([self.settings.seed, history.step, self.group.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         rate = set_rate(self.optimizer, self.settings, self.budget.spent)
         if not self.module.training:
@@ -112,22 +114,22 @@ class _Trainer:
         terms = torch.stack([loss.float() for loss in losses.values()])
         self.optimizer.zero_grad()
         terms.sum().backward()
-        # The leader's clock goes round with the gradients, so that every process stops at the same step.
+        # The main process's remaining budget is reduced with the gradients, so that all stop at the same step.
         history.seconds = self.seconds
         spent = self.budget.after_step(history.seconds - started, history.seconds)
-        clock = terms.new_tensor([(1 - spent) * self.team.size * self.team.leads])
-        *values, left = self.team.average(self.parameters, torch.cat([terms.detach(), clock])).tolist()
+        clock = terms.new_tensor([(1 - spent) * self.group.size * self.group.is_main])
+        *values, left = self.group.average(self.parameters, torch.cat([terms.detach(), clock])).tolist()
         history.spent = 1 - left
         named = dict(zip(losses, values, strict=True))
         for name, value in named.items():
             self._require_finite(f"{name} loss", value)
-        length = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
-        self._require_finite("gradient", length.item())
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        self._require_finite("gradient", norm.item())
         self.optimizer.step()
         history.add(named, rate)
 
-    def _review(self) -> None:
-        """Probe and write a checkpoint when they are due."""
+    def _probe_and_checkpoint(self) -> None:
+        """Each only if it is due."""
         history = self.history
         due = int(self.budget.spent * self.settings.probes + 1e-9)
         if due > history.probed and self.budget.can_probe():
@@ -143,6 +145,7 @@ class _Trainer:
             Checkpoint.capture(history, self.module, self.optimizer, self.best).write(self.folder.path / CHECKPOINT)
 
     def _probe(self) -> None:
+        """Score the module, and save it if it is the best so far."""
         history = self.history
         row = history.row()
         self.module.eval()
@@ -154,7 +157,7 @@ class _Trainer:
             if self.best and row["score"] <= history.series("score")[history.best_step] + margin:
                 return
         history.best_step, self.best = history.step, snapshot(self.module)
-        # Starting weights would pass for a model if the run were then stopped.
+        # The starting weights are not saved: after an interruption they would look like a trained model.
         if history.step:
             self.task.save(self.folder.path)
 
@@ -178,7 +181,7 @@ class _Trainer:
             best_score=scores.get(history.best_step),
             best_step=history.best_step,
         )
-        if self.team.leads:
+        if self.group.is_main:
             self.module.load_state_dict(self.best)
             self.module.eval()
             with torch.no_grad():
@@ -193,12 +196,12 @@ class _Trainer:
 
 
 def _prefetch(task: Task, seed: int, first: int, rank: int) -> Generator[Batch, None, None]:
-    pool = ThreadPoolExecutor(task.loaders)
+    pool = ThreadPoolExecutor(1)
     ahead: deque[Future[Batch]] = deque()
     try:
         for step in count(first):
             ahead.append(pool.submit(task.batches, seed, step, rank))
-            if len(ahead) > 2 * task.loaders:
+            if len(ahead) > 2:
                 yield ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024): momentum whose directions all get the same step. Small networks learn much sooner."""
+"""Muon (Jordan et al. 2024): orthogonalised momentum, with which small networks converge in fewer steps."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ STEPS = 4
 
 
 class Muon(torch.optim.AdamW):
-    """Muon for the layers that mix many channels into many, and AdamW for the rest, at one learning rate.
+    """Muon for weights with 16 or more inputs and outputs, and AdamW for the rest, at one learning rate.
 
     torch's own takes no convolutions, and works in bf16, which most CPUs only emulate.
     """
@@ -24,21 +24,21 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        alike: dict[tuple[int, ...], list[tuple[Tensor, Tensor, dict[str, Any]]]] = defaultdict(list)
+        by_shape: dict[tuple[int, ...], list[tuple[Tensor, Tensor, dict[str, Any]]]] = defaultdict(list)
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and min(weight.shape[:2]) >= FEWEST_ROWS:
                     state = self.state[weight]
                     if not state:
                         state.update(step=weight.new_zeros(()), exp_avg=torch.zeros_like(weight))
-                    ahead = weight.grad.lerp(state["exp_avg"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
-                    alike[tuple(ahead.shape)].append((weight, ahead, group))
-                    weight.grad = None  # AdamW then passes it by.
-        for shape, members in alike.items():
-            updates = _orthogonalise(torch.stack([ahead for _, ahead, _ in members]))
+                    nesterov = weight.grad.lerp(state["exp_avg"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
+                    by_shape[tuple(nesterov.shape)].append((weight, nesterov, group))
+                    weight.grad = None  # AdamW then skips it.
+        for shape, members in by_shape.items():
+            updates = _orthogonalise(torch.stack([nesterov for _, nesterov, _ in members]))
             for (weight, _, group), update in zip(members, updates, strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                # As long as a step of AdamW (Liu et al. 2025).
+                # Scaled to the RMS of an AdamW update (Liu et al. 2025).
                 weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
         super().step()
 

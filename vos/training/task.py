@@ -14,10 +14,10 @@ Batch = dict[str, Tensor]
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """One thing to learn."""
+    """A module with its losses, batches and validation, as `fit` trains it."""
 
     module: nn.Module
-    """Holds all that training changes. The loop moves it to the device and descends what requires a gradient."""
+    """Holds all that training changes. The loop moves it to the device, and optimises what requires a gradient."""
     objective: Objective
     """Runs under autocast, on a batch that is on the device. It may use torch's global generator."""
     batches: Callable[[int, int, int], Batch]
@@ -25,7 +25,7 @@ class Task:
     save: Callable[[Path], None]
     """Writes the module as it is now into the run folder, with `vos.nn.weights.save_model`."""
     probe: Callable[[], float] | None = None
-    """Scores the module, in eval mode; higher is better. Without one, the last weights are kept."""
+    """Validation: scores the module in eval mode; higher is better. Without one, the last weights are kept."""
     score_name: str = "score"
     least_gain: float = 0.0
     """The starting weights are kept unless the score rises by more than this, which is the probe's noise."""
@@ -38,8 +38,6 @@ class Task:
     """Draws `samples.jpg`, once the best weights are back in the module."""
     rate_factors: Mapping[str, float] = field(default_factory=dict)
     """Scales the learning rate of the parameters whose names start with a key."""
-    loaders: int = 1
-    """How many threads call `batches` at once."""
 
 
 @dataclass(frozen=True, kw_only=True)

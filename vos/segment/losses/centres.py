@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 
 def centre_loss(logits: Tensor, target: Tensor, known: Tensor) -> Tensor:
-    """Cross-entropy against a peak at every fruit, less its floor, for each unit of the peaks' mass."""
+    """Cross-entropy against the centre heat map, less the target's entropy, divided by the target's sum."""
     floor = F.binary_cross_entropy_with_logits(target.logit(1e-6), target, known, reduction="sum")
     total = F.binary_cross_entropy_with_logits(logits, target, known, reduction="sum")
     return (total - floor) / target.sum().clamp_min(target.numel() / 200)

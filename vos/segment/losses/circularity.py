@@ -13,7 +13,7 @@ _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def circularity_loss(logits: Tensor) -> Tensor:
-    """A blob's longest radii less its shortest, over their mean, which is held fixed so that size gains nothing.
+    """A blob's longest radii less its shortest, over their mean, which is detached so that growing gains nothing.
 
     A radius is the root of the area in one sector round the centroid. Cells on the rim count by their probability.
     """

@@ -1,1 +1,1 @@
-"""Finds the rest of the fruit from a few examples, with heavy frozen networks, for a light one to learn from."""
+"""Pseudo-labelling: heavy frozen networks find the rest of the fruit from a few examples, to train a light one."""

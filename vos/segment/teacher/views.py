@@ -1,4 +1,4 @@
-"""The parts of the pictures that the teacher looks at, within a budget that does not grow with the data."""
+"""The crops that the teacher searches, within a pixel budget that does not grow with the data."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

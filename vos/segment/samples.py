@@ -1,4 +1,4 @@
-"""Labelled pictures at the scale that the network works at. Training sees labels only through this file."""
+"""Training samples: labelled pictures at the scale that the network works at."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,9 @@ SURVEYED_FRUIT, SURVEYED_PICTURES = 600, 100
 
 
 @dataclass(frozen=True)
-class Example:
+class Sample:
+    """One picture with its labels. Points are (N, 2) x, y."""
+
     frame: Frame
     ids: Mask
     """The labelled outlines, or the regions grown from the points."""
@@ -34,22 +36,26 @@ class Example:
     background: Points
     classes: NDArray[np.int64]
     """By id, from 0 to the highest: the position of its class, or -1."""
-    mistakes: Points = field(default_factory=lambda: np.zeros((0, 2), np.float32))
-    """Places that are no fruit, and were taken for one."""
+    hard_negatives: Points = field(default_factory=lambda: np.zeros((0, 2), np.float32))
+    """Places where a model found a fruit and there is none. Crops favour them."""
 
     @cached_property
     def width(self) -> float | None:
-        """Its median fruit's, in pixels."""
+        """The median width of its fruit, in pixels."""
         areas = np.bincount(self.ids.ravel())[1:UNKNOWN]
         return median_width(areas[areas > 0]) if areas.any() else None
+
+
+def centroids(ids: Mask) -> Points:
+    return np.array([(r.x, r.y) for r in measure_regions(ids) if r.id != UNKNOWN], np.float32).reshape(-1, 2)
 
 
 def working_size(fruit_size: float) -> float:
     return float(np.clip(fruit_size, *WORKING_SIZES))
 
 
-class _Lazy(Sequence[Example]):
-    def __init__(self, images: Sequence[LabelledImage], read: Callable[[LabelledImage], Example]) -> None:
+class _LazySamples(Sequence[Sample]):
+    def __init__(self, images: Sequence[LabelledImage], read: Callable[[LabelledImage], Sample]) -> None:
         self.images, self.read = images, read
 
     def __len__(self) -> int:
@@ -59,8 +65,8 @@ class _Lazy(Sequence[Example]):
         return self.read(self.images[position])
 
 
-class Examples:
-    """Reads pictures as examples. With `from_points`, it asks the labels for nothing but their points."""
+class SampleReader:
+    """Reads labelled pictures as samples. With `from_points`, it uses only the labels' points, and grows the masks."""
 
     def __init__(
         self, training: Sequence[LabelledImage], *, from_points: bool, fruit_size: float | None, seed: int
@@ -77,24 +83,24 @@ class Examples:
         named = (image for image in training if image.labels.shapes or image.labels.classes)
         names = {fold(name): name for image in named for name in class_names(image.labels, image.size).values()}
         self.classes = {key: names[key] for key in sorted(names)} if len(names) > 1 else {}
-        """Their names by their folded names, if there are several."""
+        """Class names by their case-folded form. Empty if there is only one class."""
         if from_points:
             self.appearance = Appearance((self._scaled(image)[:2] for image in survey), self.working_size, rng)
 
-    def of(self, images: Sequence[LabelledImage]) -> Sequence[Example]:
-        """The examples, each read when it is asked for."""
-        return _Lazy(images, self.read)
+    def of(self, images: Sequence[LabelledImage]) -> Sequence[Sample]:
+        """The samples, each read when it is asked for."""
+        return _LazySamples(images, self.read)
 
-    def read(self, image: LabelledImage) -> Example:
+    def read(self, image: LabelledImage) -> Sample:
         if self.from_points:
             frame, points, background = self._scaled(image)
             ids = self.appearance.regions(frame, points, background)
             background = background if len(background) else self._background(frame, points)
-            return Example(frame, ids, points, background, self._classes(names_by_point(image.labels, image.size), ids))
+            return Sample(frame, ids, points, background, self._classes(names_by_point(image.labels, image.size), ids))
         frame = rescale(image.read(), self.scale)
         ids = cv2.resize(extents(image.labels, image.size), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        points = np.array([(region.x, region.y) for region in measure_regions(ids)], np.float32).reshape(-1, 2)
-        return Example(frame, ids, points, points[:0], self._classes(class_names(image.labels, image.size), ids))
+        points = centroids(ids)
+        return Sample(frame, ids, points, points[:0], self._classes(class_names(image.labels, image.size), ids))
 
     def _classes(self, names: dict[int, str], ids: Mask) -> NDArray[np.int64]:
         positions = {key: position for position, key in enumerate(self.classes)}
@@ -114,7 +120,7 @@ class Examples:
         return rescale(image.read(), self.scale), fruit, background
 
     def _background(self, frame: Frame, points: Points) -> Points:
-        """Random points out of every fruit's reach."""
+        """Random background points, far from every fruit point."""
         size = frame.shape[:2]
         count = round(size[0] * size[1] / (1.5 * self.working_size) ** 2) + 1
         drawn = np.random.default_rng([self.seed, len(points)]).uniform(0, size[::-1], (count, 2)).astype(np.float32)

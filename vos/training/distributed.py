@@ -1,4 +1,4 @@
-"""The processes that train together, on Accelerate. With one process, every call here changes nothing."""
+"""Data-parallel training on Accelerate. With one process, every call here does nothing."""
 
 import atexit
 from datetime import timedelta
@@ -15,22 +15,22 @@ from vos.nn.device import Compute
 T = TypeVar("T")
 
 
-class Team:
-    """Only the leader touches the run folder, so the machines need share no disk."""
+class ProcessGroup:
+    """The processes of one run. Only the main one touches the run folder, so machines need no shared disk."""
 
     def __init__(self, compute: Compute) -> None:
         self.rank, self.size = rank_and_world_size()
         # Accelerate's state keeps its first device for the life of the process, and it refuses a machine with several
         # RTX 40 cards unless its launcher set the environment. So a process on its own makes none.
         if self.size > 1:
-            # The others wait while the leader probes.
+            # The others wait while the main process validates.
             state = PartialState(cpu=compute.device.type == "cpu", timeout=timedelta(hours=2))
             self.rank, self.size = state.process_index, state.num_processes
             atexit.register(state.destroy_process_group)  # Its threads may abort a process that exits without this.
-        self.leads = self.rank == 0
+        self.is_main = self.rank == 0
 
-    def leaders(self, value: T) -> T:
-        """The leader's `value`, in every process."""
+    def broadcast(self, value: T) -> T:
+        """The main process's `value`, in every process."""
         return broadcast_object_list([value])[0] if self.size > 1 else value
 
     def average(self, parameters: list[nn.Parameter], values: torch.Tensor) -> torch.Tensor:

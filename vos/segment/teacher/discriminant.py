@@ -1,4 +1,4 @@
-"""How like the examples each place is: a linear discriminant on frozen DINOv2 features and colour.
+"""Scores each cell's similarity to the examples: a linear discriminant on frozen DINOv2 features and colour.
 
 It needs no labelled background. The mean and covariance of all that is not yet taken for fruit stand in for it.
 """
@@ -22,12 +22,12 @@ BLOCKS = {-4: 1.0, -1: 0.5}
 """The transformer's blocks and their weights. The last tells kinds apart, and the earlier one is more exact."""
 COLOUR_WEIGHT = 3.0
 SHRINKAGE = 10.0
-"""Added to each feature's variance of 1: a few examples cannot be trusted along the narrow directions."""
+"""Added to the covariance's diagonal, since a few examples are unreliable along directions of low variance."""
 NEIGHBOURS = 8
 """A background point stands for this many cells that are most like it."""
 
 
-def describe(frames: Iterable[Frame], backbone: str, compute: Compute) -> Tensor:
+def extract_features(frames: Iterable[Frame], backbone: str, compute: Compute) -> Tensor:
     """(cells, C) standardised features, for the cells of all the frames in turn, row by row."""
     network = compute.freeze(Layers(Branch(backbone=backbone, layers=tuple(BLOCKS))))
     if network.patch == 1:
@@ -46,29 +46,29 @@ def describe(frames: Iterable[Frame], backbone: str, compute: Compute) -> Tensor
     return features.sub_(features.mean(0)).mul_(weights / (features.std(0) + 1e-3))
 
 
-class Likeness:
+class Discriminant:
     """Scores cells so that the fruit's mean is 1 and the background's is 0."""
 
     def __init__(self, features: Tensor, background: NDArray[np.intp]) -> None:
         """`background` are the cells that the user says are not fruit."""
         self.features, self.scatter = features, features.T @ features
         similarity = F.normalize(features[background]) @ features.T / features.norm(dim=1).clamp_min(1e-6)
-        self.rivals = features[similarity.topk(min(NEIGHBOURS, len(features))).indices].mean(dim=1)
+        self.negatives = features[similarity.topk(min(NEIGHBOURS, len(features))).indices].mean(dim=1)
 
     def __call__(self, fruit: Tensor, taken: NDArray[np.intp]) -> NDArray[np.float32]:
         """Every cell's score, given the fruit's mean features and the cells that are `taken` for fruit."""
-        direction, origin = self.direction(fruit, taken)
+        direction, origin = self._filter(fruit, taken)
         return (self.features @ direction - origin @ direction).numpy()
 
-    def direction(self, fruit: Tensor, taken: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
-        """The filter of least variance on the background that passes fruit and blocks the rivals; and that mean."""
+    def _filter(self, fruit: Tensor, taken: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
+        """The minimum-variance (LCMV) filter that passes fruit and blocks the negatives, and the background's mean."""
         known, rest = self.features[taken], max(len(self.features) - len(taken), 1)
         origin = -known.sum(0) / rest
         covariance = (self.scatter - known.T @ known) / rest - torch.outer(origin, origin)
-        wanted = torch.cat([fruit[None], self.rivals]) - origin
+        wanted = torch.cat([fruit[None], self.negatives]) - origin
         filters = torch.linalg.solve(covariance + SHRINKAGE * torch.eye(len(origin)), wanted.T)
         responses = wanted @ filters
-        # A rival that fruit's own filter already blocks needs no constraint.
+        # A negative that fruit's own filter already blocks needs no constraint.
         active = torch.nonzero(responses[:, 0] > 0)[:, 0]
         system = responses[active][:, active]
         mix = torch.linalg.solve(system + 0.02 * system.diag().diag() * (active > 0), (active == 0).float())

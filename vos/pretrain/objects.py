@@ -1,4 +1,4 @@
-"""Objects to follow in a frame that has no labels: blobs of a rare tint, and drawn fruit in the video's own colours."""
+"""Pseudo-objects to track in an unlabelled frame: blobs of a rare tint, and drawn fruit in the video's own colours."""
 
 from typing import NamedTuple
 
@@ -12,16 +12,16 @@ from vos.core.types import Frame, Mask
 from vos.vision.regions import measure_regions
 
 RADII = 10, 34
-CROWD = 0.22
+COVERAGE = 0.22
 """The share of the picture that drawn fruit would cover, were none hidden."""
 OWN_COLOURS = 0.7
 """How often they take the blobs' colours rather than a ripe or unripe one at random."""
-HIDING = 0.3
+OCCLUDING = 0.3
 """The share of the frame's patches that lie in front of them."""
 SHADOW, MOTTLE, BLUR = 0.25, 0.07, 0.7
 WIDEST_BLOB = 90
-LEAF_ROOM = 9000, 20000
-"""Pixels of the picture for each leaf."""
+AREA_A_LEAF = 9000, 20000
+"""The range of the picture's area for each leaf, in pixels."""
 WARMTH = 6
 """How strongly the blobs' tint is drawn towards red and orange."""
 
@@ -34,7 +34,7 @@ class Sprites(NamedTuple):
     ids: Mask
 
 
-def swell(size: tuple[int, ...], cell: float, channels: int, random: np.random.Generator) -> NDArray[np.float32]:
+def smooth_noise(size: tuple[int, ...], cell: float, channels: int, random: np.random.Generator) -> NDArray[np.float32]:
     """(H, W, channels) smooth noise of order 1, which varies over about `cell` pixels."""
     coarse = random.standard_normal((int(size[0] / cell) + 2, int(size[1] / cell) + 2, channels), np.float32)
     return np.asarray(cv2.resize(coarse, size[1::-1], interpolation=cv2.INTER_CUBIC)).reshape(*size[:2], channels)
@@ -69,22 +69,22 @@ def draw_fruit(frame: Frame, blobs: Mask, random: np.random.Generator) -> Sprite
     """Shaded balls, alone and in bunches, behind some of the frame's own patches of like colour."""
     size, colours = frame.shape[:2], frame[blobs > 0]
     if len(colours) < 50 or random.random() > OWN_COLOURS:
-        shades = np.array([random.uniform(-15, 45), random.uniform(50, 220), 220]) + random.normal(
-            0, (3, 20, 0), (50, 3)
-        )
+        hsv = np.array([random.uniform(-15, 45), random.uniform(50, 220), 220])
+        shades = hsv + random.normal(0, (3, 20, 0), (50, 3))
         shades[:, 0] %= 180
         colours = cv2.cvtColor(shades.clip(0, 255).astype(np.uint8)[None], cv2.COLOR_HSV2RGB)[0]
     patches = felzenszwalb(frame[::2, ::2], random.uniform(100, 300), sigma=0.6, min_size=30)
     is_large = np.bincount(patches.ravel()) > patches.size / 4  # Sky or ground, which must not hide everything.
-    behind = ((random.random(len(is_large)) > HIDING) | is_large)[patches].astype(np.float32)
+    behind = ((random.random(len(is_large)) > OCCLUDING) | is_large)[patches].astype(np.float32)
     behind = cv2.GaussianBlur(cv2.resize(behind, size[::-1]), (0, 0), 1) > 0.5
     light = cv2.resize(cv2.GaussianBlur(frame[::8, ::8].mean(2, dtype=np.float32), (0, 0), 3), size[::-1])[..., None]
-    skin = 1 + random.uniform(0.4, 1.4) * MOTTLE * swell(size, 30, 3, random) + 0.015 * swell(size, 4, 3, random)
-    skin *= (1 + SHADOW * np.tanh(3 * swell(size, 40, 1, random))) * light / 130
+    skin = 1 + random.uniform(0.4, 1.4) * MOTTLE * smooth_noise(size, 30, 3, random)
+    skin += 0.015 * smooth_noise(size, 4, 3, random)
+    skin *= (1 + SHADOW * np.tanh(3 * smooth_noise(size, 40, 1, random))) * light / 130
 
     picture, ids = np.zeros((*size, 4), np.float32), np.zeros(size, np.uint16)
     typical, centre = random.uniform(*RADII), np.zeros(2)
-    for number in range(1, min(80, 2 + int(CROWD * ids.size / (np.pi * typical**2)))):
+    for number in range(1, min(80, 2 + int(COVERAGE * ids.size / (np.pi * typical**2)))):
         alone = number == 1 or random.random() < 0.65
         centre = random.uniform(0, size) if alone else (centre + random.normal(0, 1.2 * typical, 2)).clip(0, size)
         radii = typical * random.uniform(0.6, 1.2) * random.uniform(0.9, 1.1, 2)
@@ -108,7 +108,7 @@ def cut_leaves(frame: Frame, blobs: Mask, random: np.random.Generator) -> Sprite
     crowding = cv2.blur(np.float32(blobs > 0), (41, 41))[::4, ::4]
     sources = np.argwhere(crowding <= max(0.03, crowding.min()))[:, ::-1] * 4.0
     picture = np.zeros((*size, 4), np.uint8)
-    for _ in range(int(blobs.size / random.uniform(*LEAF_ROOM))):
+    for _ in range(int(blobs.size / random.uniform(*AREA_A_LEAF))):
         length, outline = random.uniform(50, 120), np.zeros(size, np.uint8)
         oval = (
             random.uniform(0, size[::-1]).tolist(),
