@@ -95,5 +95,5 @@ def test_only_the_chosen_classes_of_a_model_are_counted(model, draw_two_kinds, p
     kind, given = model.classes[0], {"segmenter": model, "boxes_only": True, "preset": preset}
     (result,) = vos.run_to(tmp_path / "row.mp4", tmp_path / "out", classes=kind.upper(), **given)
     assert result.classes == {kind: [*names.values()].count(kind)} and result.objects < len(names)
-    with pytest.raises(vos.VosError, match="has no class quince"):
+    with pytest.raises(vos.VosError, match="has no class named quince"):
         vos.run_to(tmp_path / "row.mp4", tmp_path / "none", classes="quince", **given)
