@@ -11,7 +11,7 @@ from vos.core.settings.training import TrainingSettings
 
 S = TypeVar("S", bound=Settings)
 
-Switch = Annotated[bool, Parameter(negative="")]
+Switch = Annotated[bool, Parameter(negative="", show_default=False)]
 """A flag with no `--no-` form."""
 EACH_FIELD = Parameter(name="*", negative_iterable="", consume_multiple=True)
 """Makes a flag of each field of a settings argument."""

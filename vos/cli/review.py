@@ -13,7 +13,7 @@ from vos.core.errors import VosError
 if TYPE_CHECKING:
     from vos.pipeline.review import Review
 
-_Several = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True)]
+_Several = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=True, show_default=False)]
 _NUMBER = r"-?\d+(?:\.\d*)?"
 _FORMS = {
     "delete": (r"\d+(,\d+)*", "ID", "4"),

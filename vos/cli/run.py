@@ -9,9 +9,12 @@ from vos.cli.flags import EACH_FIELD, Switch, group_flags
 from vos.core.settings.fuse import RunSettings
 
 
-@group_flags
 class Flags(RunSettings):
     pass
+
+
+_PROPAGATION = "preset", "encoder", "weight", "instances", "new_objects"
+group_flags(Flags, {"With label propagation, which is several times slower": _PROPAGATION})
 
 
 def command(
@@ -42,7 +45,7 @@ def command(
     out
         The folder for the counts, report, masks and overlays.
     fusion
-        The run folder of `vos fuse`. Without it, a weighted mean fuses.
+        The run folder of `vos fuse`, to fuse label propagation with the frame model. It is slower.
     mask
         Masks to start from or correct with, as in `vos propagate`.
     split

@@ -117,7 +117,7 @@ def run_to(
 
 
 def _detector_classes(wanted: tuple[str, ...] | None, model: FrameModel, *, has_labels: bool) -> tuple[str, ...] | None:
-    """--classes as it applies to the frame model. It may name only the labels' classes, and then filters none."""
+    """--classes as it applies to the frame model. If it names only classes of the labels, the model is not filtered."""
     try:
         require_classes(wanted, set(model.classes), Path(model.run))
     except VosError:
@@ -193,11 +193,8 @@ class _Count(VideoJob):
     def _count(self, work: Work, cuts: Path) -> None:
         source, video, plan, _, output, progress = work
         order = range(len(video))[:: -1 if self.settings.direction == "backward" else 1]
-        raw, given, chosen = (
-            RawTracks(output.scratch / "raw", video),
-            plan.check(video),
-            self.settings.model_copy(update={"classes": self.classes}),
-        )
+        raw, given = RawTracks(output.scratch / "raw", video), plan.check(video)
+        chosen = self.settings.model_copy(update={"classes": self.classes})
         counter: Counter | FusedTracker
         if self.model and (plan.masks or self.recipe["propagation"]):
             rules = chosen.model_dump(include={"min_score", "min_frames", "classes"})
