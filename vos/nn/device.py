@@ -50,6 +50,17 @@ def changing_shapes() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def sharing_threads(workers: int) -> Iterator[None]:
+    """Give each of this many threads that start in the block an equal part of torch's CPU threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // workers))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def _device(name: Device) -> torch.device:
     if name in ("auto", "cuda") and torch.cuda.is_available():
         return torch.device("cuda", local_rank() % torch.cuda.device_count())

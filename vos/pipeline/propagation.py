@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from vos.core.arguments import takes_paths
 from vos.core.errors import VosError
 from vos.core.protocols import Tracker
@@ -16,7 +18,8 @@ from vos.core.types import PathArg, Progress, no_progress
 from vos.io.labels import ImageLabels
 from vos.io.labels.names import listed
 from vos.io.video import Video
-from vos.pipeline.batch import run_each
+from vos.nn.device import Compute, sharing_threads
+from vos.pipeline.batch import own_share, run_each
 from vos.pipeline.finishing import write_overlay, write_table
 from vos.pipeline.job import SequenceResult, VideoJob, Work, check_one_video
 from vos.pipeline.planning import make_plan
@@ -24,6 +27,9 @@ from vos.pipeline.sources import Source, find_sources
 from vos.pipeline.tracking import track_video
 from vos.propagate.plan import Plan
 from vos.propagate.propagator import build_tracker
+
+MOST_AT_ONCE = 4
+"""Sequences. Each takes its own memory, and more would wait for Python's lock."""
 
 
 @takes_paths
@@ -46,18 +52,20 @@ def propagate_to(
     """
     chosen = JobSettings.load(config, settings, **values)
     sources = find_sources(source, mask=mask, split=split, classes=chosen.classes)
-    if mask is None and not chosen.has_prompts and not any(found.has_ground_truth for found in sources):
-        raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
-    if (
-        mask is None
-        and not chosen.has_prompts
-        and (bare := [found.name for found in sources if not found.has_ground_truth])
-    ):
-        logging.getLogger("vos").warning("Skipped, having no labels: %s.", printable(listed(bare)))
+    if mask is None and not chosen.has_prompts:
+        if not any(found.has_ground_truth for found in sources):
+            raise VosError("is not a data set, and no mask was given", "Add --mask FILE or --click X,Y.", path=source)
+        if bare := [found.name for found in sources if not found.has_ground_truth]:
+            logging.getLogger("vos").warning("Skipped, having no labels: %s.", printable(listed(bare)))
         sources = [found for found in sources if found.has_ground_truth]
     check_one_video(source, sources, chosen, remove)
-    job = Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, build_tracker(chosen.tracker()), remove)
-    return run_each(sources, job.run, progress)
+    # A tracker's small steps keep few cores busy, so sequences go side by side. SAM 2's steps are large.
+    is_shared = chosen.preset != "sam2" and Compute.choose(chosen.device).device.type == "cpu"
+    count = max(1, min(len(own_share(sources)), torch.get_num_threads(), MOST_AT_ONCE)) if is_shared else 1
+    with sharing_threads(count):
+        trackers = [build_tracker(chosen.tracker()) for _ in range(count)]
+        jobs = [Propagation(chosen, {"command": "propagate"}, Path(out), overwrite, each, remove) for each in trackers]
+        return run_each(sources, [job.run for job in jobs], progress)
 
 
 @dataclass(frozen=True)

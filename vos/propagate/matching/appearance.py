@@ -25,9 +25,9 @@ class Appearance:
 
     def __init__(self, cells: Tensor, targets: Tensor) -> None:
         self.cells, self.targets = cells, targets
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(0)
-            self.network = nn.Sequential(nn.Linear(cells.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
+        generator = torch.Generator().manual_seed(0)  # Its own, since trackers may run on several threads.
+        layers = _linear(cells.shape[1], HIDDEN, generator), nn.ReLU(), _linear(HIDDEN, 1, generator)
+        self.network = nn.Sequential(*layers)
         self.network.to(cells.device)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), lr=1e-2, weight_decay=0.1, fused=True)
 
@@ -70,6 +70,13 @@ class Appearance:
             self.optimizer.zero_grad()
             F.binary_cross_entropy_with_logits(self.network(_inputs(cells) * dropout)[:, 0], targets).backward()
         self.optimizer.step()
+
+
+def _linear(inputs: int, outputs: int, generator: torch.Generator) -> nn.Module:
+    layer: nn.Module = nn.utils.skip_init(nn.Linear, inputs, outputs)  # type: ignore[no-untyped-call]
+    for weights in layer.parameters():
+        nn.init.uniform_(weights, -(inputs**-0.5), inputs**-0.5, generator)
+    return layer
 
 
 def _examples(features: Tensor, labels: Labels, count: int, *, seed: int) -> tuple[Tensor, Tensor]:
