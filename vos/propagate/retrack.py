@@ -13,30 +13,35 @@ from vos.propagate.plan import Plan, ids_in
 from vos.propagate.schedule import Schedule, _Step
 
 RUN_UP_SECONDS, _STRIDE_SECONDS = 2.0, 0.2
-"""An object that is not seen in the run-up is not picked up again."""
 
 
 class Retrack(Schedule):
     """A forward plan whose masks before `start` are `known`.
 
-    The tracker's memory is rebuilt from the marked frames and a sparse run-up. Starting from the last mask alone
-    would make that mask's faults the objects' anchors.
+    The tracker's memory is rebuilt from the marked frames, each object's last sighting and a sparse run-up. Starting
+    from the last mask alone would make that mask's faults the objects' anchors.
     """
 
     def __init__(
         self, tracker: Tracker, video: Video, plan: Plan, spool: Path, *, known: PredictionFolder, start: int
     ) -> None:
         self._known, self._start = known, start
-        earliest = max(min(plan.masks), start - round(RUN_UP_SECONDS * video.fps) - 1)
-        run_up = range(start - 1, earliest - 1, -max(1, round(_STRIDE_SECONDS * video.fps)))
-        last_seen = {object_id: index for index in reversed(run_up) for object_id in ids_in(known.load(index).mask)}
+        earlier = range(start - 1, min(plan.masks) - 1, -max(1, round(_STRIDE_SECONDS * video.fps)))
+        run_up = [index for index in earlier if index >= start - round(RUN_UP_SECONDS * video.fps) - 1]
+        marks = [index for index in sorted(plan.masks) if index < start]
+        last_seen: dict[int, int] = {}
+        wanted = {object_id for index in marks for object_id in ids_in(known.load(index).mask)}
+        for index in sorted({*earlier, *marks}, reverse=True):
+            if wanted <= last_seen.keys():
+                break
+            last_seen = dict.fromkeys(ids_in(known.load(index).mask), index) | last_seen
         self._ids = [
             object_id
             for object_id, seen in last_seen.items()
             if not any(seen < index < start and object_id in ids for index, ids in plan.remove.items())
         ]
-        marked = (index for index in plan.masks if index < start and self._recalled(index)[plan.masks[index] > 0].any())
-        self._replayed = {*run_up, *marked}
+        marked = (index for index in marks if self._recalled(index)[plan.masks[index] > 0].any())
+        self._replayed = {*run_up, *marked, *(last_seen[object_id] for object_id in self._ids)}
         super().__init__(tracker, video, plan, spool)
 
     def _lay_out(self) -> list[_Step]:
