@@ -12,11 +12,11 @@ RESNET = "resnet18.a1_in1k"
 _PRESETS = {
     "fast": {
         "second_encoder": "",
-        "channels": 64,
+        "channels": 128,
         "radius": 5,
         "older_frames": 1,
         "object_cells": 4,
-        "enough_cells": 16,
+        "enough_cells": 0,
     },
     "accurate": {
         "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
