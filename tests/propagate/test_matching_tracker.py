@@ -16,7 +16,7 @@ from vos.propagate.matching.memory import Encoded, MemoryFrame
 from vos.propagate.matching.tracker import MatchingTracker
 from vos.propagate.matching.view import View, WorkingScale
 from vos.propagate.matching.voting import vote
-from vos.propagate.tracks import Track
+from vos.vision.estimates import sighted
 
 RECIPES = Path(__file__).parents[2] / "eval"
 FOLIAGE = next(orchard_clip(frames=1, size=(128, 512), fruit=0))[0]
@@ -94,10 +94,8 @@ def test_too_many_objects_are_refused(tracker):
 
 def test_large_frames_keep_small_fruit_and_cost_no_more_for_large_ones():
     def cell(width):
-        tracks = [
-            Track(np.array([x, y, x + width, y + width]), width, 0) for x, y in [(0, 0), (1920 - width, 1080 - width)]
-        ]
-        return WorkingScale.fit(tracks, (1080, 1920), PropagateSettings().with_preset()).cell
+        corners = sighted([1, 2], np.array([(0, 0, width, width), (1920 - width, 1080 - width, 1920, 1080)]))
+        return WorkingScale.fit(corners, (1080, 1920), PropagateSettings().with_preset()).cell
 
     assert cell(20) == pytest.approx(5)
     assert cell(100) == pytest.approx(8.94, abs=0.01)
@@ -113,7 +111,7 @@ def test_published_protocols_agree_with_dense_matching(recipe):
     sights = [Encoded(time, view, features[time], torch.empty(0)) for time in range(3)]
     memory = [MemoryFrame(sights[t], Labels.from_mask(masks[t], view, torch.device("cpu")), {}, t == 0) for t in (0, 1)]
     search = windows.fixed(sights[2], memory, settings, 3)
-    found = vote(sights[2], memory, search, topk=settings.topk, temperature=settings.temperature)
+    found = vote(sights[2], memory, search, topk=settings.topk, temperature=settings.temperature, plain=True)
 
     places = torch.cartesian_prod(torch.arange(16.0), torch.arange(24.0))
     apart = places[:, None] - places

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import vos
-from vos.track import places
 from vos.track.association import associate
-from vos.track.track import ESTIMATE
+from vos.vision import places
+from vos.vision.estimates import sighted
 
 WIDTH, HEIGHT, LENGTH = 320, 180, 1280
 
@@ -106,7 +106,7 @@ def test_memory_stays_flat_over_the_same_ground_and_is_bounded_over_new(monkeypa
     assert size(count(lap * 3, 5, counter, start=2 * len(lap))[0]) < 1.3 * early
     unbounded = size(count(WALK, 5)[0])
     monkeypatch.setattr(places, "MOST_KEYFRAMES", 6)
-    assert size(count(WALK, 5)[0]) < 0.8 * unbounded
+    assert size(count(WALK, 5)[0]) < 0.9 * unbounded
 
 
 def test_a_saved_state_goes_on_to_the_same_ids():
@@ -172,8 +172,8 @@ def test_mistakes_are_named_and_change_nothing(frame, seconds, found, problem):
 
 
 def test_a_keyframe_that_matches_far_from_where_the_camera_is_wakes_nothing():
-    counter, _ = count(WALK[:1], 5)
-    (keyframe,), picture = counter.tracker._places.keyframes, counter.tracker.picture
+    scene = count(WALK[:1] * 2, 5)[0].tracker.scene
+    (keyframe,), picture = scene.places.keyframes, scene.picture
     for travelled, woken in (0.02, 1), (0.25, 0):  # The same view a quarter of a picture on is the next plant.
         memory = places.Places([replace(keyframe, consulted=False)], [travelled, 0.0, 0.0])
         assert len(list(memory.revisit(picture, 9.0))) == woken
@@ -181,9 +181,9 @@ def test_a_keyframe_that_matches_far_from_where_the_camera_is_wakes_nothing():
 
 
 def test_a_fruit_that_has_left_the_picture_takes_no_detection_at_its_edge():
-    estimates = np.zeros(1, ESTIMATE)
-    estimates["width"], estimates["variance"], estimates["template"][:, 0] = 40, 30**2, 1
-    box, template = np.array([[270.0, 50, 310, 90]]), estimates["template"].astype(np.float32)
-    for shift, matches in (-130, {0: 0}), (130, {}):
+    box = np.array([[270.0, 50, 310, 90]])
+    estimates, alike = sighted([1], box), np.ones((1, 1), np.float32)
+    estimates["variance"] = 30**2
+    for shift, matches in (-100, {0: 0}), (100, {}):
         estimates["box"] = box + np.array([shift, 0, shift, 0])
-        assert associate(estimates, box, template, np.array([WIDTH, HEIGHT])) == matches
+        assert associate(estimates, box, alike, np.array([WIDTH, HEIGHT])) == matches

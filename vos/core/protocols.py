@@ -24,8 +24,11 @@ class Encoder(Protocol):
 class Tracker(Protocol):
     """Carries objects through one video, a frame at a time, in bounded memory."""
 
-    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        """Advance one frame. Giving `mask` is the same as calling `correct` afterwards."""
+    def step(self, frame: Frame, mask: Mask | None = None, *, features: Any = None) -> Prediction:
+        """Advance one frame. Giving `mask` is the same as calling `correct` afterwards.
+
+        A caller that has the frame's `vision.motion.FrameFeatures` gives them, so that its flow is found only once.
+        """
         ...
 
     def correct(self, mask: Mask) -> Prediction:

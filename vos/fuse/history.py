@@ -24,11 +24,11 @@ def begin(static: Probability) -> History:
     return np.dstack([fresh, np.zeros_like(fresh), np.zeros_like(fresh)])
 
 
-def advance(history: History, back: Motion, before: Frame, frame: Frame, static: Probability) -> History:
-    """Bring the history to a new frame. `back` is the motion from that frame to the one `before`."""
+def advance(history: History, motion: Motion, before: Frame, frame: Frame, static: Probability) -> History:
+    """Bring the history to a new frame. `motion` is from the frame `before` to that one."""
     size = history.shape[1::-1]
     then, now = (shrink(picture, size) for picture in (before, frame))
-    (carried, seen), inside = back.pull(history, then)
+    (carried, seen), inside = motion.warp(history, then)
     change = cv2.boxFilter(cv2.transform(cv2.absdiff(seen, now), np.full((1, 3), 1 / 3)), cv2.CV_32F, (5, 5))
     same = inside / (1 + np.square(np.square(change / MISMATCH)))
     fresh = shrink(static, size)

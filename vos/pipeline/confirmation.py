@@ -46,7 +46,7 @@ def write_counted(
         remedy = "Count it in parts, with --start and --end, or add --boxes-only."
         raise VosError(f"shows more than the {MAX_ID:,} fruit that masks can hold", remedy, path=video.path)
     ids = {track.id: key for key, track in counted.items()}
-    ids |= {key: ids[now] for key in tracker.merged if (now := tracker.resolve(key)) in ids}
+    ids |= {key: ids[now] for key in tracker.scene.merged if (now := tracker.scene.resolve(key)) in ids}
     classes = {key: track.class_name for key, track in counted.items()}
     extra = ["class"] * any(classes.values())
     totals: dict[int, _Totals] = {}

@@ -210,7 +210,7 @@ class _Count(VideoJob):
             steps = CounterSteps(counter, video, order, found)
         take_steps(steps, video, raw, output.scratch, progress, keep=True)
         write_text(
-            cuts, json.dumps(sorted(video.positions[max(order[at - 1 : at + 1])] for at in counter.tracker.cuts))
+            cuts, json.dumps(sorted(video.positions[max(order[at - 1 : at + 1])] for at in counter.tracker.scene.cuts))
         )
         masks = not chosen.boxes_only
         write_counted(work, raw, counter.tracker, self.table(output), order=order, kept=given, masks=masks)

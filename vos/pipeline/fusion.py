@@ -23,6 +23,7 @@ from vos.propagate.propagator import build_tracker
 from vos.segment.model import FrameModel, open_model
 from vos.track.fused import FusedTracker
 from vos.training import Summary, Task, fit
+from vos.vision.motion import FrameFeatures
 
 LONGEST_PASS = 120
 HOLD_OUT = 5
@@ -116,7 +117,7 @@ def _best_labelled(clip: Clip, longest: int, budget: int) -> range:
 def _examples(
     stretches: Sequence[_Stretch], model: FrameModel, tracking: PropagateSettings, progress: Progress
 ) -> Iterator[tuple[Evidence, Mask]]:
-    """What the fuser sees on the labelled frames. A stretch's passes go in step, to share the frame model's work."""
+    """What the fuser sees on the labelled frames. A stretch's passes go in step, to share the maps and the flow."""
     propagators = [build_tracker(tracking) for _ in range(2)]
     total, done = sum(len(stretch.frames) for stretch in stretches), count(1)
     for clip, frames, starts in stretches:
@@ -124,9 +125,9 @@ def _examples(
         trackers = [FusedTracker(each, model, WeightedMean(), times=times) for each in propagators]
         for step, (index, frame) in enumerate(zip(frames, clip.video.read(frames), strict=True)):
             truth = clip.labels[index].mask(clip.video.size, instances=True) if index in clip.labels else None
-            maps = model.maps(frame, turn=step)
+            maps, features = model.maps(frame, turn=step), FrameFeatures.of(frame)
             for tracker, with_mask in zip(trackers, starts, strict=False):
-                tracker.step(frame, truth if with_mask and not step else None, maps=maps)
+                tracker.step(frame, truth if with_mask and not step else None, features=features, maps=maps)
                 if step and truth is not None and tracker.evidence is not None:
                     yield tracker.evidence, truth
             progress("Making the inputs", next(done), total)

@@ -19,7 +19,7 @@ from vos.io.video import Video
 from vos.propagate.plan import Plan
 from vos.propagate.schedule import Schedule
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when a tracker's state changes, or the default network whose features that holds."""
 CHECKPOINT_SECONDS = 15.0
 

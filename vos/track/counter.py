@@ -79,15 +79,15 @@ class Counter:
     @property
     def cuts(self) -> list[int]:
         """The steps, from 0, at which the picture had nothing in common with what came before."""
-        return list(self.tracker.cuts)
+        return list(self.tracker.scene.cuts)
 
     def step(self, frame: Frame, seconds: float, detections: Any = None) -> Tracks:
         """Take the next (H, W, 3) RGB frame and its time. Returns the fruit in it, also those that do not count yet."""
-        frame, tracker = as_frame(frame), self.tracker
-        if tracker.picture is not None and tracker.picture.size.tolist() != list(frame.shape[1::-1]):
+        frame, tracker, scene = as_frame(frame), self.tracker, self.tracker.scene
+        if scene.picture is not None and scene.picture.size.tolist() != list(frame.shape[1::-1]):
             raise VosError("the frames change size", "Scale them to one size, or start another Counter.")
-        if not math.isfinite(seconds) or (tracker.frame >= 0 and seconds <= tracker.seconds):
-            problem = f"a frame at {seconds} s follows one at {tracker.seconds} s"
+        if not math.isfinite(seconds) or (scene.frame >= 0 and seconds <= scene.seconds):
+            problem = f"a frame at {seconds} s follows one at {scene.seconds} s"
             raise VosError(problem, "Give each frame's time in seconds, rising, such as its number / fps.")
         if detections is None and self._detect is None:
             raise VosError("the counter has no detector", "Give one to Counter, or give step the detections.")
@@ -115,14 +115,14 @@ class Counter:
 
     def _look(self, frame: Frame) -> Detections:
         """Our own model starts from the last look's scale, which spares it a second look."""
-        period = self.tracker.seconds // REFOCUS
+        period = self.tracker.scene.seconds // REFOCUS
         maps = self._model.maps(frame, start=self._focus[1] if self._focus and self._focus[0] == period else None)
         self._focus = period, maps.fruit_size
         found: Detections = maps.for_tracking().detections()
         return found
 
     def _tracks(self, height: int, width: int, *, carried: bool) -> Tracks:
-        estimates = self.tracker.shown()
+        estimates = self.tracker.scene.shown()
         if carried:
             estimates = estimates[(sides(estimates["box"].clip(0, [width, height] * 2)) >= 1).all(1)]
         ids, boxes = estimates["id"].tolist(), estimates["box"]

@@ -21,7 +21,7 @@ from vos.segment.model import FrameModel
 from vos.track.counter import OWN_SCORE
 from vos.track.tracker import BoxTracker
 from vos.track.tracks import cut_outlines
-from vos.vision.motion import FrameFeatures, Motion
+from vos.vision.motion import FrameFeatures
 from vos.vision.regions import mean_within
 
 SMALLEST = 0.05
@@ -70,19 +70,26 @@ class FusedTracker:
         self.evidence: Evidence | None = None
         """What the fuser was given for the latest frame."""
 
-    def step(self, frame: Frame, mask: Mask | None = None, *, maps: FruitMaps | None = None) -> Prediction:
+    def step(
+        self,
+        frame: Frame,
+        mask: Mask | None = None,
+        *,
+        features: FrameFeatures | None = None,
+        maps: FruitMaps | None = None,
+    ) -> Prediction:
         """`maps` are the frame model's, if the caller has them."""
-        before, earlier, step = self._frame, self.tracker.picture, self.tracker.frame + 1
-        self._frame, picture = frame.copy(), FrameFeatures.of(frame)
+        before, scene, step = self._frame, self.tracker.scene, self.tracker.scene.frame + 1
+        self._frame, features = frame.copy(), features or FrameFeatures.of(frame)
         maps = maps or self._model.maps(frame, turn=step, start=self._fruit_size)
         self._fruit_size = maps.fruit_size
-        continues = self.tracker.predict(picture, self._times[step] if self._times else step / 30)
-        if continues and before is not None and earlier is not None and self._history is not None:
-            self._history = advance(self._history, Motion(picture, earlier), before, frame, maps.probability)
+        continues = self.tracker.predict(features, self._times[step] if self._times else step / 30)
+        if scene.motion is not None and before is not None and self._history is not None:
+            self._history = advance(self._history, scene.motion, before, frame, maps.probability)
         else:
             self._history = begin(maps.probability)
             self._propagator.reset()
-        self._latest = propagated = self._propagator.step(frame)
+        self._latest = propagated = self._propagator.step(frame, features=features)
         if not step and mask is not None:  # The user's first mask says what is fruit, and what is not.
             return self.correct(mask)
         self.evidence = gather(frame, maps.probability, self._history, propagated)
@@ -157,7 +164,7 @@ class FusedTracker:
         names[list(free)] = ids[len(claimed) :]
         named = np.where(users > 0, users, names[found.mask])
         # A sliver with no centre is no detection, but it is fruit, and the propagator may know whose.
-        return np.where(named > 0, named, propagated * np.isin(propagated, self.tracker.estimates["id"]))
+        return np.where(named > 0, named, propagated * np.isin(propagated, self.tracker.scene.estimates["id"]))
 
     def _start(self, mask: Mask, *, given: bool) -> None:
         assert self._frame is not None, "step comes first"
@@ -166,7 +173,8 @@ class FusedTracker:
 
     def _feed_back(self, mask: Mask) -> None:
         self._propagator.feed(mask)
-        followed = {*self.tracker.estimates["id"].tolist(), *(t.id for t in self.tracker.tracks.values() if t.given)}
+        given = (track.id for track in self.tracker.tracks.values() if track.given)
+        followed = {*self.tracker.scene.estimates["id"].tolist(), *given}
         self._fed.update(ids_in(mask))
         if lost := self._fed - followed:
             self._propagator.remove(sorted(lost))

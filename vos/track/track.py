@@ -1,28 +1,9 @@
-"""One fruit's record, and the estimates of where the fruit are."""
+"""One fruit's record."""
 
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vos.track.appearance import CHANNELS
-from vos.vision.boxes import centres, moved
-from vos.vision.motion import Motion
-
 MISS = 0.05
-ESTIMATE = np.dtype(
-    [
-        ("id", np.int64),
-        ("box", np.float64, 4),  # The latest detection, moved with the scene.
-        ("width", np.float64),  # The whole fruit's, in pixels. A detection may be only a sliver of it.
-        ("variance", np.float64),  # Of its place, in square pixels.
-        ("shift", np.float64, 2),  # By flow alone, since the latest frame with detections. NaN if unknown.
-        ("seconds", np.float64),  # When it was last detected.
-        ("template", np.float16, CHANNELS),  # How it looked then.
-    ]
-)
-Estimates = NDArray[np.void]
-"""(K,) of `ESTIMATE`: where tracks are in one picture, whether they show or not."""
+"""What a miss takes from a track's score, as a share of what a detection adds."""
 
 
 @dataclass
@@ -33,6 +14,8 @@ class Track:
     first_frame: int
     position: float
     """How far the camera travels along the row to have the fruit in the middle, in picture widths."""
+    template: bytes = b""
+    """How it looked when last detected, from `cut_templates`."""
     shown: int = 0
     """Bit n is set if it showed n frames after the first."""
     evidence: float = 0.0
@@ -80,16 +63,3 @@ class Track:
         self.counted_at = min((at for at in (self.counted_at, other.counted_at) if at is not None), default=None)
         for name, votes in other.votes.items():
             self.votes[name] = self.votes.get(name, 0) + votes
-
-
-def carry(estimates: Estimates, motion: Motion, zoom: float) -> NDArray[np.float64]:
-    """Move the estimates with the scene. Returns each one's shift."""
-    shifts = motion.around(estimates["box"])
-    estimates["shift"] += shifts - (zoom - 1) * centres(estimates["box"])  # Zoom is the same for every layer.
-    estimates["box"] = moved(estimates["box"], shifts, zoom)
-    estimates["width"] *= zoom
-    return shifts
-
-
-def from_bytes(stored: bytes) -> Estimates:
-    return np.frombuffer(stored, ESTIMATE).copy()

@@ -20,6 +20,17 @@ def moved(boxes: Boxes, shifts: NDArray[np.float64], zoom: float = 1) -> Boxes:
     return np.concatenate([middles - halves, middles + halves], -1)
 
 
+def grown(boxes: Boxes, pixels: ArrayLike) -> Boxes:
+    """Each with its (...,) `pixels` more on every side."""
+    return np.asarray(boxes + np.multiply.outer(pixels, [-1, -1, 1, 1]))
+
+
+def common_shift(before: Boxes, after: Boxes) -> NDArray[np.float64]:
+    """The xy shift that opposite edges agree on. One edge alone moves when a leaf passes."""
+    first, second = after[..., :2] - before[..., :2], after[..., 2:] - before[..., 2:]
+    return np.asarray(np.clip(0, np.minimum(first, second), np.maximum(first, second)))
+
+
 def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     """The IoU of (..., 4) boxes with (..., 4) boxes, whose leading axes broadcast. Boxes without area have 0."""
     ours, theirs = np.asarray(first, float), np.asarray(second, float)

@@ -1,7 +1,9 @@
 """How far things moved between two frames."""
 
 import math
+import weakref
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +48,7 @@ class FrameFeatures:
         self.grey = grey
         self.size = np.array(size)
         """The frame's width and height."""
+        self._motion: tuple[weakref.ref[FrameFeatures], Motion] | None = None
 
     @classmethod
     def of(cls, frame: "Frame | FrameFeatures") -> "FrameFeatures":
@@ -59,38 +62,50 @@ class FrameFeatures:
     def blocks(self) -> Floats:
         return describe(self.grey)
 
+    def motion_from(self, before: "FrameFeatures") -> "Motion":
+        """It is found once, however many stages ask."""
+        if self._motion is None or self._motion[0]() is not before:
+            self._motion = weakref.ref(before), Motion(before, self)
+        return self._motion[1]
+
 
 class Motion:
     """Dense optical flow, read robustly so that a passing leaf carries nothing off.
 
     Where flow from rest leaves any part of the picture unexplained, block matching over the whole picture gives it a
-    new start. So things may move by half a picture, and near things otherwise than far ones. Without `fine`, the flow
-    has half the resolution and a third of the cost.
+    new start. So things may move by half a picture, and near things otherwise than far ones.
     """
 
-    def __init__(self, before: Frame | FrameFeatures, after: Frame | FrameFeatures, *, fine: bool = True) -> None:
+    def __init__(self, before: Frame | FrameFeatures, after: Frame | FrameFeatures) -> None:
         first, second = FrameFeatures.of(before), FrameFeatures.of(after)
         small = first.grey.shape[::-1]
         self._scale, self._size = small / first.size, first.size
-        self._flow = flow_finder().calc(first.grey, second.grey, None)
+        self._greys, self._leaving = (first.grey, second.grey), np.zeros_like(first.grey)
+        self._flow = flow_finder().calc(*self._greys, None)
         self.overlap = 1.0
         """The share of the texture that was surely found in the second frame; 1 if there was no need to search."""
         self.is_cut = False
         """Whether the frames have no more in common than unrelated pictures do. The flow then means nothing."""
-        start, leaving = self._flow, None
-        if worst_mismatch(first.blocks, second.blocks, start) > MISMATCH:
+        if worst_mismatch(first.blocks, second.blocks, self._flow) > MISMATCH:
             matches = match(first.blocks, second.blocks)
             self.overlap = float(matches.sure.mean() / max(matches.textured, LEAST_TEXTURE))
             self.is_cut = self.overlap < LEAST_OVERLAP and matches.textured >= LEAST_TEXTURE
             shifts = matches.shifts * np.divide(small, first.blocks.shape[1::-1]).astype(np.float32)
-            start, leaving = (
+            self._flow, self._leaving = (
                 cv2.resize(grid, small, interpolation=cv2.INTER_NEAREST_EXACT)
                 for grid in (shifts, matches.leaving.view(np.uint8))
             )
-        if fine or leaving is not None:
-            self._flow = flow_finder(halvings=0 if fine else 1).calc(first.grey, second.grey, start.copy())
-        if leaving is not None:  # What leaves the picture has no match, and goes with its neighbours.
-            cv2.copyTo(start, leaving, self._flow)
+            self._refine(halvings=1)
+
+    def refined(self) -> "Motion":
+        """The same at twice the resolution, for about twice the cost again."""
+        finer = copy(self)
+        finer._refine(halvings=0)
+        return finer
+
+    def _refine(self, *, halvings: int) -> None:
+        start, self._flow = self._flow, flow_finder(halvings=halvings).calc(*self._greys, self._flow.copy())
+        cv2.copyTo(start, self._leaving, self._flow)  # What leaves the picture has no match, so keeps its start.
 
     def at(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """The xy shift of each of (..., 2) xy points of the first frame."""
@@ -127,12 +142,22 @@ class Motion:
         affine[:, 1:] /= reach[:, None]
         return np.asarray(affine / self._scale)
 
-    def pull(self, *maps: NDArray[Any]) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
-        """(H, W, C) maps of the second frame as the first would show them, and where that is in the picture."""
-        size = maps[0].shape[1::-1]
-        places = cv2.resize(self._flow, size) * (np.divide(size, self._size) / self._scale).astype(np.float32)
-        places[..., 0] += np.arange(size[0], dtype=np.float32)
-        places[..., 1] += np.arange(size[1], dtype=np.float32)[:, None]
+    def warp(self, *maps: NDArray[Any]) -> tuple[list[NDArray[Any]], NDArray[np.bool_]]:
+        """(H, W, C) maps of the first frame as the second would show them, and where the first showed that place."""
+        back, size = -self._flow, maps[0].shape[1::-1]
+        for _ in range(3):  # The flow's inverse, as the fixed point of back(x) = -flow(x + back(x)).
+            back = -_sample(self._flow, _places(back))
+        places = _places(cv2.resize(back, size) * (np.divide(size, self._size) / self._scale).astype(np.float32))
         inside = cv2.inRange(places, (-0.5, -0.5), (size[0] - 0.5, size[1] - 0.5)) > 0
-        pulled = [cv2.remap(each, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in maps]
-        return pulled, inside
+        return [_sample(each, places) for each in maps], inside
+
+
+def _places(flow: Floats) -> Floats:
+    """Where each pixel goes. It overwrites `flow`."""
+    flow[..., 0] += np.arange(flow.shape[1], dtype=np.float32)
+    flow[..., 1] += np.arange(flow.shape[0], dtype=np.float32)[:, None]
+    return flow
+
+
+def _sample(maps: NDArray[Any], places: Floats) -> NDArray[Any]:
+    return np.asarray(cv2.remap(maps, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))

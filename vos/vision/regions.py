@@ -1,11 +1,12 @@
 """Each object's area, centre and box, at a cost that does not grow with the number of objects."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vos.core.types import Mask, Probability
+from vos.core.types import Boxes, Mask, Probability
 
 
 class Region(NamedTuple):
@@ -44,6 +45,10 @@ def measure_regions(mask: Mask) -> list[Region]:
     width, height = np.maximum.reduceat(columns + lengths, first) - left, np.maximum.reduceat(rows, first) + 1 - top
     table = (column.tolist() for column in (ids, area, x, y, left, top, width, height))
     return [Region(*row) for row in zip(*table, strict=True)]
+
+
+def boxes_of(regions: Iterable[Region]) -> Boxes:
+    return np.array([region.box for region in regions], float).reshape(-1, 4)
 
 
 def mean_within(mask: Mask, probability: Probability) -> dict[int, float]:

@@ -8,7 +8,6 @@ from vos.propagate.sam2.claims import Claim, share_out
 from vos.propagate.sam2.memory import Memory
 from vos.propagate.sam2.result import Result
 from vos.propagate.sam2.windows import MOST_VIEW_CELLS, Window, batches, choose_view, whole_frame
-from vos.propagate.tracks import Track
 
 SIZE = 120, 160
 FRAME = whole_frame(SIZE, 10)
@@ -26,9 +25,7 @@ def box(*edges):
 def claim(key, left, expected_left, *, logit=5, presence=5.0, roam=0):
     logits = np.full(SIZE, -9, np.float32)
     logits[40:60, left : left + 20] = logit
-    return Claim(
-        key, FRAME, logits, 0.7, presence, Track(box(expected_left, 40, expected_left + 20, 60), 20, 0), 0, roam
-    )
+    return Claim(key, FRAME, logits, 0.7, presence, box(expected_left, 40, expected_left + 20, 60), True, 0, roam)
 
 
 def test_a_hidden_fruit_is_found_again_and_not_in_its_twin(tracker, scene):

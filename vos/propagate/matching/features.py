@@ -1,5 +1,6 @@
 """From a view's picture to the features that are matched."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +10,15 @@ from torch.nn import functional as F
 
 from vos.core.errors import VosError
 from vos.core.settings.propagate import PropagateSettings
-from vos.nn.encoders import Description, PyramidEncoder, describe, is_run, joined, load_run
+from vos.nn.encoders import Description, PyramidEncoder, describe, is_run, load_run
 from vos.nn.layers import Branch, Layers, OwnNetwork
 from vos.nn.maps import resize, unit
 from vos.propagate.matching.labels import Labels
 
 SECOND_WEIGHT = 1.5
 SAMPLES = 6000
+TILE_CHANNELS = 64
+"""The leading components are enough to tell where a tile was."""
 
 
 def build_encoder(settings: PropagateSettings, network: nn.Module | None = None) -> PyramidEncoder:
@@ -52,28 +55,35 @@ class Projection(NamedTuple):
         cls, levels: list[Tensor], size: tuple[int, int], labels: Labels, channels: int, whitening: float
     ) -> "Projection":
         """Each component is divided by its variance to the power `whitening`, so the largest do not decide alone."""
-        cells = joined(levels, size)[0].flatten(1).T
-        sample = cells[labels.balanced_sample(SAMPLES)].cpu().float()
-        mean = cells.float().mean(0).cpu()
-        sample -= mean
-        span = _leading_span(sample, 2 * channels)
+        cells = labels.balanced_sample(SAMPLES)
+        places = torch.stack([(cells % size[1] + 0.5) / size[1], (cells // size[1] + 0.5) / size[0]], 1) * 2 - 1
+        maps = [level.cpu().float() for level in levels]
+        mean = torch.cat([each.mean((0, 2, 3)) for each in maps])
+        read = partial(F.grid_sample, grid=places[None, None], padding_mode="border", align_corners=False)
+        sample = torch.cat([read(each)[0, :, 0] for each in maps]).T - mean
+        span = _leading_span(sample, 3 * channels // 2)
         variances, directions = torch.linalg.eigh(((within := sample @ span).T @ within).double())
         scales = (variances / variances[-1]).nan_to_num(1).clamp_min(1e-4) ** -whitening
         basis = span @ (directions * scales)[:, -channels:].float()
-        return cls(basis.to(cells), (mean @ basis).to(cells))
+        return cls(basis.to(levels[0]), (mean @ basis).to(levels[0]))
 
     def __call__(self, levels: list[Tensor], size: tuple[int, int]) -> Tensor:
         """Projecting and resizing commute, so each level is projected while small, and added to the next finer."""
         parts = self.basis.split([level.shape[1] for level in levels])
         total = -self.centre[None, :, None, None]
-        for level, part in sorted(zip(levels, parts, strict=True), key=lambda pair: pair[0].shape[-1]):
-            projected = (level.permute(0, 2, 3, 1) @ part).permute(0, 3, 1, 2)
-            total = projected.add_(resize(total, level.shape[-2:]) if total.shape[-1] > 1 else total)
+        for shape in sorted({level.shape[-2:] for level in levels}):
+            same = [number for number, level in enumerate(levels) if level.shape[-2:] == shape]
+            cells = torch.cat([levels[number].permute(0, 2, 3, 1) for number in same], -1).flatten(0, 2)
+            basis, below = torch.cat([parts[number] for number in same]), resize(total, shape).permute(0, 2, 3, 1)
+            total = below.flatten(0, 2).addmm_(cells, basis).view_as(below).permute(0, 3, 1, 2)
         return unit(resize(total, size))
 
 
 def _leading_span(sample: Tensor, count: int) -> Tensor:
-    """Orthonormal columns that hold the sample's leading components (Halko et al. 2011)."""
+    """Orthonormal columns that hold the sample's leading components (Halko et al. 2011).
+
+    `torch.svd_lowrank` would draw from the caller's random numbers, so that no two runs agreed.
+    """
     width = sample.shape[1]
     if width <= 4 * count:
         return torch.eye(width)
@@ -83,8 +93,8 @@ def _leading_span(sample: Tensor, count: int) -> Tensor:
     return span
 
 
-def describe_tiles(features: Tensor, tile: int) -> Tensor:
-    """(1, C, h, w) to (h', w', 4C): the four quarters of a tile's worth of cells, at every half tile."""
-    quarters = F.avg_pool2d(features, tile // 2)[0].permute(1, 2, 0)
+def describe_tiles(features: Tensor, tile: int, channels: int) -> Tensor:
+    """(h', w', 4 channels) at every half tile: a tile's four quarters, in the last `channels` of the features."""
+    quarters = F.avg_pool2d(features, tile // 2)[:, -channels:][0].permute(1, 2, 0)
     corners = quarters[:-1, :-1], quarters[:-1, 1:], quarters[1:, :-1], quarters[1:, 1:]
     return F.normalize(torch.cat(corners, -1), dim=-1)

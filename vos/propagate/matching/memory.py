@@ -30,7 +30,7 @@ class Encoded:
 class MemoryFrame:
     encoded: Encoded
     labels: Labels
-    centres: dict[int, tuple[float, float]]
+    centres: dict[int, list[float]]
     """Where each object was, or was expected."""
     is_anchor: bool
     """Whether a mask was given here."""

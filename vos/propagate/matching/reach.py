@@ -1,25 +1,24 @@
 """How far from its expected box an object is looked for."""
 
-import math
+import numpy as np
 
-from vos.propagate.tracks import Track
+from vos.propagate.motion import STEP, roam, sizes, stray
 from vos.vision.boxes import sides
+from vos.vision.estimates import Estimates, Floats
 
-REACH = 0.4
+REACH = 0.3
 """In the object's own size."""
 LEAST_REACH = 4
 """In cells, for small objects."""
-PATIENCE = 8
-"""The search for a hidden object widens for this many frames."""
 
 
-def drift(track: Track) -> float:
-    """How many pixels its own motion and the flow's error may have taken it from its box."""
+def drift(estimates: Estimates) -> Floats:
+    """How many pixels each object may be from its box."""
     # What has shrunk while moving is passing behind something, and will come out on its far side.
-    hidden = min(2 * max(0, track.size - math.sqrt(sides(track.box).prod())), 4 * track.speed)
-    return track.speed * min(track.missing + 1, 2 * PATIENCE) + hidden + track.flow_error
+    covered = (sizes(estimates) - np.sqrt(sides(estimates["box"]).prod(1))).clip(0)
+    return stray(estimates) + roam(estimates) + np.minimum(2 * covered, 4 * STEP * estimates["speed"])
 
 
-def reach(track: Track, cell: float) -> float:
-    """How many pixels outside its box any part of it may turn up, with cells of `cell` pixels."""
-    return max(REACH * track.size, LEAST_REACH * cell) * (1 + 2 * min(track.missing / PATIENCE, 1)) + drift(track)
+def reach(estimates: Estimates, cell: float) -> Floats:
+    """How many pixels outside its box any part of each may turn up, with cells of `cell` pixels."""
+    return np.maximum(REACH * sizes(estimates), LEAST_REACH * cell) + drift(estimates)

@@ -19,16 +19,17 @@ from vos.nn.layers import Layers
 from vos.nn.maps import unit
 from vos.propagate.matching import windows
 from vos.propagate.matching.appearance import Appearance
-from vos.propagate.matching.features import Projection, build_encoder, describe_tiles
+from vos.propagate.matching.features import TILE_CHANNELS, Projection, build_encoder, describe_tiles
 from vos.propagate.matching.labels import Labels
 from vos.propagate.matching.memory import Encoded, MemoryFrame, prune
 from vos.propagate.matching.painting import paint
 from vos.propagate.matching.view import TILE, View, WorkingScale, dino_size
 from vos.propagate.matching.voting import confine, fade_strays, restore_peaks, vote
-from vos.propagate.plan import lay_over
-from vos.propagate.tracks import MotionModel, Track, active
-from vos.vision.motion import Motion
-from vos.vision.regions import measure_regions
+from vos.propagate.motion import MaskMotionModel, sizes
+from vos.propagate.plan import ids_in, lay_over
+from vos.vision.boxes import centres
+from vos.vision.motion import FrameFeatures, Motion
+from vos.vision.regions import boxes_of, measure_regions
 
 MOST_OBJECTS = 2000
 WHITENING, WIDE_WHITENING, WIDE = 0.2, 0.32, 16
@@ -60,22 +61,19 @@ class MatchingTracker:
         self.reset()
 
     def reset(self) -> None:
-        self._time = -1
         self.frame: Frame = np.zeros((0, 0, 3), np.uint8)
         self._latest = _empty(self.frame)
-        self._tracks: dict[int, Track] = {}
-        self._expected: dict[int, Track] = {}  # The tracks before the latest frame's result, which may be replaced.
+        self._scene = MaskMotionModel()
         self._memory: list[MemoryFrame] = []
         self._scale: WorkingScale | None = None
         self._large = True  # Whether the objects are large enough for the second encoder.
         self._projection: Projection | None = None
         self._appearance: Appearance | None = None
-        self._motion_model = MotionModel(fine=False)
 
     @property
     def motion(self) -> Motion | None:
         """From the frame before to the latest, if there were objects to carry and no cut."""
-        return self._motion_model.motion
+        return self._scene.motion
 
     @property
     def cell(self) -> float:
@@ -83,12 +81,12 @@ class MatchingTracker:
         return self._scale.cell if self._scale else self.settings.stride
 
     @_own_gradients()
-    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        predicted = self._motion_model.predict(self.frame, frame, self._tracks, self._latest.mask)
-        if self.settings.search == "follow":  # The published protocols know neither motion nor cuts.
-            self._tracks = predicted
-        self._time, self.frame = self._time + 1, frame.copy()  # A camera may reuse its buffer.
-        self._expected = dict(self._tracks)
+    def step(self, frame: Frame, mask: Mask | None = None, *, features: FrameFeatures | None = None) -> Prediction:
+        if self.settings.search == "follow":
+            self._scene.step(self.frame, self._latest.mask, frame, features)
+        else:  # The published protocols know neither motion nor cuts.
+            self._scene.frame += 1
+        self.frame = frame.copy()  # A camera may reuse its buffer.
         view = self._view()
         if view is None:
             self._settle(_empty(frame))
@@ -98,39 +96,29 @@ class MatchingTracker:
 
     @_own_gradients()
     def correct(self, mask: Mask) -> Prediction:
-        given = {region.id: Track.start(region, self._time) for region in measure_regions(mask)}
-        if given:
+        if given := ids_in(mask):
             merged = lay_over(mask, self._latest.mask, kept=self._latest.confidence.keys() - given)
-            self._expected |= given
+            self._scene.forget(given)  # They start again, and what was remembered of them no longer holds.
             self._adopt(merged, self._latest.confidence | dict.fromkeys(given, 1.0), is_anchor=True)
         return self._result()
 
     @_own_gradients()
     def feed(self, mask: Mask) -> None:
-        regions = measure_regions(mask)
-        self._expected = {region.id: Track.start(region, self._time) for region in regions} | self._expected
-        if self._expected:
-            self._adopt(as_ids(mask).copy(), {region.id: 1.0 for region in regions}, is_anchor=False)
+        if (ids := ids_in(mask)) or self._scene.started:
+            self._adopt(as_ids(mask).copy(), dict.fromkeys(ids, 1.0), is_anchor=False)
 
     def remove(self, ids: Iterable[int]) -> None:
-        for object_id in (gone := list(ids)):
-            self._tracks.pop(object_id, None)
-            self._expected.pop(object_id, None)
-        self._memory = [replace(kept, labels=kept.labels.only(self._tracks)) for kept in self._memory]
-        mask, confidence = self._latest.mask, self._latest.confidence
-        left = {key: value for key, value in confidence.items() if key in self._tracks}
-        self._latest = Prediction(mask * ~np.isin(mask, gone), left)
+        self._scene.forget(gone := list(ids))
+        self._memory = [replace(kept, labels=kept.labels.only(self._scene.started)) for kept in self._memory]
+        left = {key: value for key, value in self._latest.confidence.items() if key not in gone}
+        self._latest = Prediction(self._latest.mask * ~np.isin(self._latest.mask, gone), left)
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "time": self._time,
             "frame": torch.from_numpy(self.frame),
             "mask": torch.from_numpy(self._latest.mask.astype(np.int32)),
             "confidence": self._latest.confidence,
-            "tracks": [
-                {key: each.state_dict() for key, each in part.items()} for part in (self._tracks, self._expected)
-            ],
-            "motion": self._motion_model.state_dict(),
+            "scene": self._scene.state_dict(),
             "memory": [kept.state_dict() for kept in self._memory],
             "scale": self._scale and tuple(self._scale),
             "large": self._large,
@@ -140,12 +128,9 @@ class MatchingTracker:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         device = self.compute.device
-        self._time, self.frame = state["time"], state["frame"].numpy()
+        self.frame = state["frame"].numpy()
         self._latest = Prediction(state["mask"].numpy().astype(np.uint16), state["confidence"])
-        self._tracks, self._expected = (
-            {key: Track.from_state(each) for key, each in part.items()} for part in state["tracks"]
-        )
-        self._motion_model.load_state_dict(state["motion"])
+        self._scene.load_state_dict(state["scene"])
         self._memory = [MemoryFrame.from_state(kept, device) for kept in state["memory"]]
         self._scale = state["scale"] and WorkingScale(*state["scale"])
         self._large = state["large"]
@@ -153,9 +138,13 @@ class MatchingTracker:
         self._appearance = state["appearance"] and Appearance.from_state(state["appearance"], device)
 
     def _view(self) -> View | None:
-        if not (tracks := active(self._tracks)) or self._scale is None:
+        if not self._scene.started or self._scale is None:
             return None
-        return self._scale.view(tracks.values(), self._size, self.settings)
+        return self._scale.view(self._scene.estimates, self._size, self.settings)
+
+    @property
+    def _time(self) -> int:
+        return self._scene.frame
 
     @property
     def _size(self) -> tuple[int, int]:
@@ -180,28 +169,29 @@ class MatchingTracker:
         if self._projection is None and labels is not None and self.settings.channels:
             self._projection = Projection.fit(levels, size, labels, self.settings.channels, self._whitening())
         features = unit(joined(levels, size)) if self._projection is None else self._projection(levels, size)
-        tiles = describe_tiles(features, TILE) if self.settings.search == "follow" else features.new_empty(0)
+        channels = features.shape[1] if self._projection is None else TILE_CHANNELS
+        tiles = describe_tiles(features, TILE, channels) if self.settings.search == "follow" else features.new_empty(0)
         return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), tiles)
 
     def _whitening(self) -> float:
-        is_wide = np.median([track.size for track in self._tracks.values()]) > WIDE * self.cell
+        is_wide = np.median(sizes(self._scene.estimates)) > WIDE * self.cell
         return WIDE_WHITENING if is_wide and not self.settings.second_encoder else WHITENING
 
     def _propagate(self, encoded: Encoded) -> None:
-        settings, memory, tracks = self.settings, self._memory, active(self._expected)
+        settings, memory = self.settings, self._memory
         follows, radius = settings.search == "follow", settings.radius or 1
         if follows:
-            search = windows.following(encoded, memory, tracks, radius, settings.anchor_bonus)
+            search = windows.following(encoded, memory, self._scene, radius, settings.anchor_bonus)
         else:
             if settings.exact_crw:
                 lacking = settings.recent_frames - sum(not kept.is_anchor for kept in memory)
                 memory = memory + [replace(memory[0], is_anchor=False)] * lacking
             search = windows.fixed(encoded, memory, settings, radius)
-        labels = vote(encoded, memory, search, topk=settings.topk, temperature=settings.temperature, balance=follows)
+        labels = vote(encoded, memory, search, topk=settings.topk, temperature=settings.temperature, plain=not follows)
         if self._appearance is not None:
             self._appearance.revise(encoded.features, labels, settings.appearance)
         if follows:
-            confine(labels, encoded.view, tracks)
+            confine(labels, encoded.view, self._scene.estimates)
             fade_strays(labels, encoded.view)
             restore_peaks(labels)
         self._settle(paint(labels, encoded.view, self.frame, settings.decision))
@@ -211,12 +201,12 @@ class MatchingTracker:
 
     def _adopt(self, mask: Mask, confidence: dict[int, float], *, is_anchor: bool) -> None:
         """Take `mask` for the latest frame's result, in place of what was found there."""
-        if len(self._expected) > MOST_OBJECTS:
-            problem = f"there are {len(self._expected)} objects to follow, and the limit is {MOST_OBJECTS}"
+        if (count := len({*self._scene.estimates["id"].tolist(), *confidence})) > MOST_OBJECTS:
+            problem = f"there are {count} objects to follow, and the limit is {MOST_OBJECTS}"
             raise VosError(problem, "Split the mask, or check that it holds ids and not a picture.")
         self._settle(Prediction(mask, confidence, (mask > 0).astype(np.float32)))
         if is_anchor or self._scale is None:
-            scale = WorkingScale.fit((active(self._tracks) or self._tracks).values(), self._size, self.settings)
+            scale = WorkingScale.fit(self._scene.estimates, self._size, self.settings)
             if self._scale is None:
                 # A transformer's patches blur small objects, whose time is better spent on finer cells.
                 self._large = scale.cells * self.settings.stride**2 < 1.2 * self.settings.pixels
@@ -230,20 +220,18 @@ class MatchingTracker:
                 self._appearance = Appearance.fit(encoded.features, labels)
 
     def _settle(self, prediction: Prediction) -> None:
-        regions = {region.id: region for region in measure_regions(prediction.mask)}
-        self._tracks = {
-            key: track.found(regions[key]) if key in regions else track.missed()
-            for key, track in self._expected.items()
-        }
-        self._latest = replace(prediction, confidence={key: prediction.confidence[key] for key in regions})
+        regions = measure_regions(prediction.mask)
+        self._scene.observe(ids := [region.id for region in regions], boxes_of(regions))
+        self._latest = replace(prediction, confidence={key: prediction.confidence[key] for key in ids})
 
     def _remember(self, encoded: Encoded, labels: Labels, *, is_anchor: bool) -> None:
-        centres = {key: track.centre for key, track in self._tracks.items()}
+        estimates = self._scene.estimates
+        places = dict(zip(estimates["id"].tolist(), centres(estimates["box"]).tolist(), strict=True))
         self._memory = prune(
-            [*self._memory, MemoryFrame(encoded, labels, centres, is_anchor)],
+            [*self._memory, MemoryFrame(encoded, labels, places, is_anchor)],
             recent=self.settings.recent_frames,
             older=self.settings.older_frames or 0,
-            starts={track.since for track in self._tracks.values()},
+            starts=set(self._scene.started.values()),
         )
 
     def _result(self) -> Prediction:

@@ -4,7 +4,6 @@ A view has a budget of cells, so a few small objects are seen closely and a fram
 """
 
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 import cv2
@@ -18,14 +17,16 @@ from torch.nn import functional as F
 from vos.core.settings.propagate import PropagateSettings
 from vos.core.types import Frame
 from vos.propagate.matching.reach import drift
-from vos.propagate.tracks import Track
+from vos.propagate.motion import sizes
+from vos.vision.boxes import grown
+from vos.vision.estimates import Estimates
 from vos.vision.scaling import shrink
 
 TILE = 8
 """Cells are matched in square tiles of this side, which share one search window."""
 
-MARGIN = 0.1
-"""The room left round an object, in its own size."""
+MARGIN, LEAST_MARGIN = 0.2, 0.035
+"""The room left round an object: in its own size, and at least in the frame's longer side."""
 MOST_EFFORT = 4
 """Small objects get finer cells, up to this many times the usual number."""
 LEAST_EFFORT = 0.53
@@ -91,26 +92,26 @@ class WorkingScale(NamedTuple):
     cells: float
 
     @classmethod
-    def fit(cls, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> "WorkingScale":
-        box = _region(tracks, size, settings)
+    def fit(cls, estimates: Estimates, size: tuple[int, int], settings: PropagateSettings) -> "WorkingScale":
+        box = _region(estimates, size, settings)
         area = math.prod(size) if box is None else float((box[2:] - box[:2]).prod())
         usual = settings.pixels / settings.stride**2
         finest = settings.stride / (settings.zoom or 1)
-        needed = max(float(np.median([track.size for track in tracks])), TINY) / (settings.object_cells or 1)
+        needed = max(float(np.median(sizes(estimates))), TINY) / (settings.object_cells or 1)
         least = usual
         if settings.enough_cells and settings.zoom and settings.search == "follow":
-            enough = max(min(track.size for track in tracks) / settings.enough_cells, finest)
+            enough = max(sizes(estimates).min() / settings.enough_cells, finest)
             least = min(usual, max(area / enough**2, LEAST_EFFORT * usual))
         cells = float(np.clip(area / max(needed, finest) ** 2, least, MOST_EFFORT * usual))
         return cls(max(math.sqrt(area / cells), finest), cells)
 
-    def view(self, tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings) -> View | None:
+    def view(self, estimates: Estimates, size: tuple[int, int], settings: PropagateSettings) -> View | None:
         """None if every object is out of the picture."""
         if settings.exact_crw:
             return View(0, 0, size[1], size[0], *(math.ceil(side / settings.stride) for side in size))
         if settings.exact_dino:
             return View(0, 0, size[1], size[0], *(side // settings.stride for side in dino_size(size)))
-        box = _region(tracks, size, settings)
+        box = _region(estimates, size, settings)
         if box is None:
             return None
         cell = max(math.sqrt((box[2:] - box[:2]).prod() / self.cells), self.cell)
@@ -123,16 +124,12 @@ def dino_size(size: tuple[int, int]) -> tuple[int, int]:
     return (longer, 480) if size[0] > size[1] else (480, longer)
 
 
-def _region(
-    tracks: Collection[Track], size: tuple[int, int], settings: PropagateSettings
-) -> NDArray[np.float64] | None:
+def _region(estimates: Estimates, size: tuple[int, int], settings: PropagateSettings) -> NDArray[np.float64] | None:
     """The box round all that may be in the picture."""
     whole = np.array([0, 0, *size[::-1]], float)
-    if not settings.zoom or settings.search != "follow":
+    if settings.search != "follow" or (not settings.zoom and len(estimates)):
         return whole
-    margins = np.array(
-        [max(MARGIN * track.size, max(size) / 20) * (1 + min(track.missing, 4)) + drift(track) for track in tracks]
-    )
-    boxes = (np.array([track.box for track in tracks]) + np.outer(margins, [-1, -1, 1, 1])).clip(0, size[::-1] * 2)
+    margins = np.maximum(MARGIN * sizes(estimates), LEAST_MARGIN * max(size)) + drift(estimates)
+    boxes = grown(estimates["box"], margins).clip(0, size[::-1] * 2)
     boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(1)]
     return np.r_[boxes[:, :2].min(0), boxes[:, 2:].max(0)] if len(boxes) else None

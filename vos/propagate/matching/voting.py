@@ -1,6 +1,6 @@
 """From matches to soft labels, and the checks that keep look-alikes from taking them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -14,10 +14,13 @@ from vos.propagate.matching.memory import Encoded, MemoryFrame
 from vos.propagate.matching.reach import reach
 from vos.propagate.matching.view import View
 from vos.propagate.matching.windows import Windows
-from vos.propagate.tracks import Track, grown
+from vos.vision.boxes import grown
+from vos.vision.estimates import Estimates
 
 LEAST_USAGE = 0.3
 """Added to how much each remembered cell is matched, so that a rare match does not win for being rare."""
+NOVEL = 0.45
+"""The similarity of a vote that background always has. Without it, what comes into view takes a label by chance."""
 FAINTEST = 0.3
 """An object whose likeliest cell has less than this is taken to be hidden."""
 STRAY = 0.3
@@ -32,11 +35,12 @@ def vote(
     *,
     topk: int,
     temperature: float,
-    balance: bool = False,
+    plain: bool = False,
 ) -> Labels:
     """Each cell takes the labels of its best matches, weighted by a softmax of their similarity.
 
-    With `balance`, a remembered cell that many cells match has less say in each, so that regions keep their area.
+    Unless the vote is `plain`, as in the published protocols, a remembered cell that many cells match has less say in
+    each, so that regions keep their area; and a cell that is like nothing remembered is background.
     """
     cells, where = len(encoded.features), windows.cells
     if not len(where):
@@ -45,21 +49,21 @@ def vote(
     scores, rows = local_topk(encoded.features[where], keys, windows.candidates, k=topk, bias=windows.bias)
     ids, shares = (torch.cat(parts) for parts in zip(*(kept.labels for kept in memory), strict=True))
     weights = (scores / temperature).softmax(-1).nan_to_num_()
-    if balance:
+    if not plain:
         usage = weights.new_zeros(len(keys)).index_add_(0, rows.flatten(), weights.flatten())
         weights = F.normalize(weights / (usage[rows] + LEAST_USAGE), p=1, dim=-1)
+        weights *= ((scores / temperature).logsumexp(-1, keepdim=True) - NOVEL / temperature).sigmoid()
     touched = (shares.sum(1) > 0)[rows].any(-1) & (where >= 0)  # Most cells match only background.
     rows, weights = rows[touched], weights[touched]
     votes = (shares[rows] * weights[..., None]).flatten(1)
     return Labels.tally(cells, where[touched], ids[rows].flatten(1), votes)
 
 
-def confine(labels: Labels, view: View, tracks: Mapping[int, Track]) -> None:
+def confine(labels: Labels, view: View, estimates: Estimates) -> None:
     """Clear each object's label wherever it cannot have gone."""
     cell, device = float(view.cell.max()), labels.ids.device
-    bounds = np.full((max(*tracks, int(labels.ids.max())) + 1, 4), -1, np.float32)
-    for object_id, track in tracks.items():
-        bounds[object_id] = grown(track.box, reach(track, cell))
+    bounds = np.full((max(estimates["id"].max(), int(labels.ids.max())) + 1, 4), -1, np.float32)
+    bounds[estimates["id"]] = grown(estimates["box"], reach(estimates, cell))
     where = labels.occupied()
     allowed = torch.from_numpy(bounds).to(device)[labels.ids[where]]  # (n, SLOTS, 4)
     places: Tensor = torch.from_numpy(view.centres()).float().to(device)[where, None]

@@ -1,6 +1,6 @@
 """Which remembered cells each tile is compared with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,7 +13,9 @@ from vos.core.settings.propagate import PropagateSettings
 from vos.propagate.matching.memory import Encoded, MemoryFrame
 from vos.propagate.matching.reach import drift, reach
 from vos.propagate.matching.view import TILE, View
-from vos.propagate.tracks import Track
+from vos.propagate.motion import sizes
+from vos.vision.boxes import centres
+from vos.vision.motion_model import MotionModel
 
 FAINT = 0.2
 """A remembered cell with a smaller share of any object counts as background."""
@@ -31,19 +33,18 @@ class Windows(NamedTuple):
 
 
 def following(
-    encoded: Encoded, memory: Sequence[MemoryFrame], tracks: Mapping[int, Track], radius: int, bonus: float
+    encoded: Encoded, memory: Sequence[MemoryFrame], scene: MotionModel, radius: int, bonus: float
 ) -> Windows:
     """Only tiles near objects. Each looks where it is most alike, near to where its object was in that frame."""
-    view, device, ids = encoded.view, encoded.features.device, list(tracks)
-    cell, centres = float(view.cell.max()), view.centres(TILE)
-    boxes, middles = (np.array([getattr(track, name) for track in tracks.values()]) for name in ("box", "centre"))
-    gaps = np.maximum(boxes[:, :2] - centres[:, None], centres[:, None] - boxes[:, 2:]).max(2).clip(0)  # (B, K)
-    near = np.flatnonzero((gaps < [reach(track, cell) + cell * TILE / 2 for track in tracks.values()]).any(1))
-    offsets = centres[near, None] - middles
+    view, device, estimates = encoded.view, encoded.features.device, scene.estimates
+    cell, places, ids, boxes = float(view.cell.max()), view.centres(TILE), estimates["id"].tolist(), estimates["box"]
+    gaps = np.maximum(boxes[:, :2] - places[:, None], places[:, None] - boxes[:, 2:]).max(2).clip(0)  # (B, K)
+    near = np.flatnonzero((gaps < reach(estimates, cell) + cell * TILE / 2).any(1))
+    offsets = places[near, None] - (middles := centres(boxes))
     owner = (gaps[near] + 0.01 * np.abs(offsets).sum(2)).argmin(1)
     offset = offsets[np.arange(len(near)), owner]
-    spread = np.array([track.size / 2 + 4 * cell + drift(track) for track in tracks.values()])[owner]
-    since = np.array([track.since for track in tracks.values()])[owner]
+    spread = (sizes(estimates) / 2 + 4 * cell + drift(estimates))[owner]
+    since = np.array([scene.started[key] for key in ids])[owner]
     tiles = torch.from_numpy(near).to(device)
     looks = encoded.tiles[::2, ::2].flatten(0, 1)[tiles]
 
@@ -71,17 +72,17 @@ def fixed(encoded: Encoded, memory: Sequence[MemoryFrame], settings: PropagateSe
     """Every cell looks round its own place, as in CRW (Jabri et al. 2020) and DINO (Caron et al. 2021)."""
     view, device = encoded.view, encoded.features.device
     cells = view.tiles(device)
-    centres = torch.stack([cells[:, 0] % view.columns, cells[:, 0] // view.columns], 1) + TILE // 2
+    middles = torch.stack([cells[:, 0] % view.columns, cells[:, 0] // view.columns], 1) + TILE // 2
     steps = torch.arange(TILE + 2 * radius, device=device) - radius
     apart = (torch.cartesian_prod(steps, steps) - torch.cartesian_prod(*[steps[radius:-radius]] * 2)[:, None]).abs()
     inside = apart.square().sum(-1) < radius**2 if settings.search == "circle" else apart.amax(-1) <= radius
     candidates, biases = [], []
     for first_row, kept in zip(_first_rows(memory), memory, strict=False):
         if kept.is_anchor and settings.search_anchor_everywhere:
-            rows = first_row + torch.arange(len(kept.encoded.features), device=device).expand(len(centres), -1)
+            rows = first_row + torch.arange(len(kept.encoded.features), device=device).expand(len(middles), -1)
             bias = torch.zeros(TILE**2, rows.shape[1], device=device)
         else:
-            rows, bias = _square(centres, view, radius, first_row, slide=False), torch.where(inside, 0, -torch.inf)
+            rows, bias = _square(middles, view, radius, first_row, slide=False), torch.where(inside, 0, -torch.inf)
         candidates.append(rows)
         biases.append(bias + settings.anchor_bonus * kept.is_anchor)
     return Windows(cells, torch.cat(candidates, 1), torch.cat(biases, 1))
@@ -106,12 +107,12 @@ def _most_alike(looks: Tensor, encoded: Encoded, expected: NDArray[np.float64], 
     return (torch.stack([x, y], 1) + 1) * half
 
 
-def _square(centres: Tensor, view: View, radius: int, first_row: int, *, slide: bool = True) -> Tensor:
-    """(B, side²) rows of the cells round tiles at `centres`. With `slide`, a window at the edge moves inward."""
-    side, grid = TILE + 2 * radius, centres.new_tensor([view.columns, view.rows])
-    corner = centres - side // 2
+def _square(middles: Tensor, view: View, radius: int, first_row: int, *, slide: bool = True) -> Tensor:
+    """(B, side²) rows of the cells round tiles at `middles`. With `slide`, a window at the edge moves inward."""
+    side, grid = TILE + 2 * radius, middles.new_tensor([view.columns, view.rows])
+    corner = middles - side // 2
     if slide:
         corner = corner.minimum(grid - side).clamp_min(0)
-    x, y = (corner[:, axis, None] + torch.arange(side, device=centres.device) for axis in (0, 1))
+    x, y = (corner[:, axis, None] + torch.arange(side, device=middles.device) for axis in (0, 1))
     within = ((y >= 0) & (y < view.rows))[:, :, None] & ((x >= 0) & (x < view.columns))[:, None]
     return torch.where(within, first_row + y[:, :, None] * view.columns + x[:, None], -1).flatten(1)

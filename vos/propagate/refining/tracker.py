@@ -18,6 +18,7 @@ from vos.propagate.matching.tracker import MatchingTracker
 from vos.propagate.plan import ids_in, lay_over
 from vos.propagate.refining.alignment import Floats
 from vos.propagate.refining.closeups import Closeup, Closeups
+from vos.vision.motion import FrameFeatures
 
 BATCH = 16
 LEAN = 0.7
@@ -48,8 +49,8 @@ class RefiningTracker:
         self._closeups, self._known = Closeups(), set[int]()
         self._latest = Prediction(np.zeros((0, 0), np.uint8))
 
-    def step(self, frame: Frame, mask: Mask | None = None) -> Prediction:
-        found = self._matching.step(frame)
+    def step(self, frame: Frame, mask: Mask | None = None, *, features: FrameFeatures | None = None) -> Prediction:
+        found = self._matching.step(frame, features=features)
         closeups = self._closeups.take(frame, found, self._matching.motion)
         self._latest = refine(found, closeups, self._refiner)
         return replace(self._latest, mask=self._latest.mask.copy()) if mask is None else self.correct(mask)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from vos.core.types import Mask, Probability
-from vos.propagate.sam2.windows import Size, Window, side
-from vos.propagate.tracks import Track, grown
+from vos.propagate.sam2.windows import Box, Size, Window, side
+from vos.vision.boxes import grown
 
 SHOWN_PRESENCE = -1.0
 SURE_PRESENCE, SURE_QUALITY = 4.0, 0.5
@@ -36,9 +36,12 @@ class Claim(NamedTuple):
     """The window's, at the frame's resolution."""
     quality: float
     presence: float
-    track: Track
-    drift: float
+    box: Box
+    was_seen: bool
+    """On the frame before."""
+    stray: float
     roam: float
+    """How many pixels the box may be out: by sway and the flow's error, and by the object's own motion."""
 
 
 def share_out(claims: Sequence[Claim], size: Size) -> tuple[Mask, Probability, set[int]]:
@@ -60,14 +63,12 @@ def share_out(claims: Sequence[Claim], size: Size) -> tuple[Mask, Probability, s
 
 def _in_place(claim: Claim, size: Size) -> tuple[NDArray[np.float32], bool]:
     """The logits without the blobs that lie elsewhere, and whether the mask is beyond doubt."""
-    if claim.presence > CERTAIN_PRESENCE and claim.quality > CERTAIN_QUALITY and not claim.track.missing:
+    if claim.presence > CERTAIN_PRESENCE and claim.quality > CERTAIN_QUALITY and claim.was_seen:
         return claim.logits, True
     sure = claim.presence > SURE_PRESENCE and claim.quality > SURE_QUALITY
-    pad = PAD_OF_FRAME * max(size) + PAD_OF_OBJECT * side(claim.track.box)
-    pad += max(claim.drift / 2, claim.track.flow_error - pad) + sure * 2 * claim.roam
-    left, top, right, bottom = (
-        np.rint(grown(claim.track.box, pad) - np.tile(claim.window.origin, 2)).astype(int).clip(0)
-    )
+    pad = PAD_OF_FRAME * max(size) + PAD_OF_OBJECT * side(claim.box)
+    pad += claim.stray / 2 + sure * 2 * claim.roam
+    left, top, right, bottom = np.rint(grown(claim.box, pad) - np.tile(claim.window.origin, 2)).astype(int).clip(0)
     count, blobs = cv2.connectedComponents((claim.logits > 0).view(np.uint8))
     areas, inside = (np.bincount(part.ravel(), minlength=count) for part in (blobs, blobs[top:bottom, left:right]))
     logits = np.where((inside >= SHOWN_INSIDE * areas)[blobs], claim.logits, -np.abs(claim.logits))

@@ -14,8 +14,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from vos.propagate.sam2.encoder import GRID
-from vos.propagate.sam2.windows import Window
-from vos.propagate.tracks import Box
+from vos.propagate.sam2.windows import Box, Window
 
 POINTER_SPAN = 15
 """The age at which a pointer's position code is 1."""

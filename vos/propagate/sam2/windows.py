@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.propagate.tracks import Box
-
+Box = NDArray[np.float64]
+"""Left, top, right and bottom, in pixels."""
 Size = tuple[int, int]
 """A frame's height and width."""
 

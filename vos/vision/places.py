@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vos.core.types import Boxes
-from vos.track.appearance import cut_templates
-from vos.track.track import Estimates, carry, from_bytes
+from vos.vision.appearance import cut_templates
 from vos.vision.boxes import centres, moved
+from vos.vision.estimates import SLIP, Estimates, Floats, carry, from_bytes
 from vos.vision.motion import FrameFeatures, Motion
 
 SPACING = 0.2
@@ -24,14 +24,14 @@ RECENT = 6
 """How many of the latest keyframes are searched when the camera is lost."""
 RECOGNISED = 0.08
 """The overlap with a keyframe that then shows it to be the same place."""
-MOST_DRIFT = 0.08
+MOST_DRIFT = SPACING / 2
 """A keyframe that would move the camera by more pictures than this has matched a look-alike, such as the next plant."""
 ALIKE = 0.3
 """The correlation of its surroundings that confirms a fruit's place."""
 MOST_KEYFRAMES = 1500
 """About 80 MB, and 300 picture widths of row."""
-REGISTRATION = 0.015
-"""The error of a place taken from a keyframe, as a share of the picture's longer side."""
+Recalled = Iterator[tuple[int, Estimates]]
+"""For each keyframe that matched, its frame and its estimates, placed in the present picture."""
 
 
 @dataclass
@@ -40,6 +40,7 @@ class Keyframe:
     estimates: bytes
     pose: list[float]
     shot: int
+    frame: int
     seconds: float
     consulted: bool = True
     """Whether the tracker has taken what it knows since the camera last came near."""
@@ -57,66 +58,73 @@ class Places:
     shot: int = 0
     """The frame after the latest cut. Poses of different shots cannot be compared."""
 
-    def advance(self, motion: Motion, boxes: Boxes, size: NDArray[np.int64]) -> tuple[float, float]:
+    def advance(self, motion: Motion, boxes: Boxes, shifts: Floats, size: NDArray[np.int64]) -> tuple[float, float]:
         """Follow the camera. Returns how many pictures it travelled, and the factor by which the scene grew.
 
-        Travel is that past the fruit at `boxes`, if there are any: a far background hardly moves.
+        Travel is that past the fruit, if any show at `boxes` and moved by `shifts`: a far background hardly moves.
         """
         shift, zoom = motion.camera()
         if len(boxes):
-            shift = np.median(motion.around(boxes) - (zoom - 1) * (centres(boxes) - size / 2), axis=0) / size
+            shift = np.median(shifts - (zoom - 1) * (centres(boxes) - size / 2), axis=0) / size
         self.pose = np.add(self.pose, [*-shift, math.log(zoom)]).tolist()
         return math.hypot(*shift), zoom
 
-    def remember(self, picture: FrameFeatures, seconds: float, estimates: Estimates, *, now: bool = False) -> None:
-        """Keep this view as a keyframe if one is due, or `now`."""
-        is_due = now or all(self._gap(k) > SPACING or abs(seconds - k.seconds) > INTERVAL for k in self.keyframes[-1:])
-        if is_due and len(estimates):
+    def remember(self, picture: FrameFeatures, frame: int, seconds: float, estimates: Estimates, *, now: bool) -> None:
+        """Keep this view as a keyframe if one is due and a fruit was seen in it, or else `now`."""
+        is_due = all(self._gap(k) > SPACING or abs(seconds - k.seconds) > INTERVAL for k in self.keyframes[-1:])
+        if (is_due and not estimates["unseen"].all()) or (now and len(estimates)):
             # The new keyframe has all that the consulted ones knew of this place.
             older, recent = self.keyframes[-MOST_KEYFRAMES:-RECENT], self.keyframes[-RECENT:]
             kept = [each for each in older if not each.consulted or self._gap(each) > SPACING / 2]
             jpeg = cv2.imencode(".jpg", picture.grey, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
-            self.keyframes = [*kept, *recent, Keyframe(jpeg, estimates.tobytes(), self.pose, self.shot, seconds)]
+            self.keyframes = [*kept, *recent, Keyframe(jpeg, estimates.tobytes(), self.pose, self.shot, frame, seconds)]
 
-    def revisit(self, picture: FrameFeatures, seconds: float) -> Iterator[Estimates]:
-        """The tracks of the keyframes that the camera has just come near, placed in this picture."""
+    def revisit(self, picture: FrameFeatures, seconds: float) -> Recalled:
+        """The keyframes that the camera has just come near."""
+        if self.shot not in (shots := {keyframe.shot: keyframe for keyframe in self.keyframes}):
+            # Nothing has been seen since a cut, so the camera may be back where one of the last two shots ended.
+            for keyframe in list(shots.values())[-2:]:
+                yield from self._consult(keyframe, picture, seconds, is_lost=True)
         for keyframe in self.keyframes:
             if (gap := self._gap(keyframe)) > 2 * SPACING:
                 keyframe.consulted = False
             elif gap < REACH and not keyframe.consulted and abs(seconds - keyframe.tried) > INTERVAL / 4:
                 keyframe.tried = seconds
-                yield from self._consult(keyframe, picture)
+                yield from self._consult(keyframe, picture, seconds)
                 keyframe.consulted |= gap < SPACING / 4  # It will not be seen better than from here.
 
-    def relocalise(self, picture: FrameFeatures) -> Iterator[Estimates]:
-        """The same for those of the latest keyframes that show this place, wherever the camera was thought to be."""
+    def relocalise(self, picture: FrameFeatures, seconds: float) -> Recalled:
+        """Those of the latest keyframes that show this place, wherever the camera was thought to be."""
         for keyframe in self.keyframes[-RECENT:]:
-            yield from self._consult(keyframe, picture, is_lost=True)
+            yield from self._consult(keyframe, picture, seconds, is_lost=True)
 
     def has_left_a_shot(self) -> bool:
         """Whether fruit were seen in a later shot than the one that the camera is in."""
         return any(keyframe.shot > self.shot for keyframe in self.keyframes)
 
-    def _consult(self, keyframe: Keyframe, picture: FrameFeatures, *, is_lost: bool = False) -> Iterator[Estimates]:
+    def _consult(self, keyframe: Keyframe, picture: FrameFeatures, seconds: float, is_lost: bool = False) -> Recalled:
         grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
         then = FrameFeatures(grey, picture.size.tolist())
-        motion = Motion(then, picture, fine=False)
+        motion = Motion(then, picture)
         if not motion.is_cut and motion.overlap >= RECOGNISED * is_lost:
             reckoned, self.pose = self.pose, keyframe.pose
             estimates = from_bytes(keyframe.estimates)
-            before, shown = estimates["box"].copy(), estimates["variance"] == 0
-            _, zoom = self.advance(motion, before[shown], picture.size)
+            before, shown = estimates["box"].copy(), estimates["unseen"] == 0
+            shifts = motion.around(before)
+            _, zoom = self.advance(motion, before[shown], shifts[shown], picture.size)
             if not is_lost and math.dist(self.pose[:2], reckoned[:2]) > MOST_DRIFT:
                 self.pose = reckoned
                 return
             self.shot = keyframe.shot
-            carry(estimates, motion, zoom)
-            estimates["variance"] += (REGISTRATION * picture.size.max()) ** 2
+            carry(estimates, shifts, zoom)
+            estimates["variance"] += SLIP**2 * np.vecdot(shifts, shifts)
+            estimates["variance"] += (estimates["speed"] * (seconds - keyframe.seconds)) ** 2
+            estimates["unseen"] += np.finfo(float).eps  # Recalled, and not yet seen.
             # Near fruit may have left while the far background still matches. Flow then puts them anywhere.
             alike = np.vecdot(_surroundings(then, before), _surroundings(picture, estimates["box"])) > ALIKE
             is_placed = alike | (np.abs(centres(estimates["box"]) / picture.size - 0.5) > 0.5).any(1)
             keyframe.consulted = bool(alike[shown].sum() >= 0.75 * shown.sum())
-            yield estimates[is_placed | keyframe.consulted]
+            yield keyframe.frame, estimates[is_placed | keyframe.consulted]
 
     def _gap(self, keyframe: Keyframe) -> float:
         return math.dist(keyframe.pose, self.pose) if keyframe.shot == self.shot else math.inf
