@@ -28,7 +28,7 @@ class PretrainSettings(TrainingSettings):
     from_scratch: bool = False
     """For features: start from random weights, and train the whole backbone at stride 8, with no head."""
     layers: tuple[int, ...] | None = None
-    """The backbone's stages to match on, alone. By default those of strides 4 to 16 (to 32 for MobileNetV3), and colour."""
+    """The backbone's stages to match on, alone. By default colour and strides 4 to 16, or to 32 for MobileNetV3."""
     steps: Count = 1400
     """How many batches to learn from. For features, the default is 400."""
     batch: Count = 32
