@@ -20,8 +20,8 @@ _PRESETS = {
     },
     "accurate": {
         "second_encoder": "vit_small_patch14_reg4_dinov2.lvd142m",
-        "channels": 192,
-        "radius": 8,
+        "channels": 256,
+        "radius": 6,
         "older_frames": 3,
         "object_cells": 16,
         "enough_cells": 0,
@@ -97,8 +97,7 @@ class PropagateSettings(Settings):
     @property
     def backbone(self) -> str:
         """The network that stands in for `encoder`. Settings that choose layers mean ResNet-18's, as CRW's do."""
-        chooses_layers = self.layers or self.dilate or self.exact_crw
-        return LIGHT_BACKBONE if self.preset == "fast" and not chooses_layers else RESNET
+        return RESNET if self.layers or self.dilate or self.exact_crw else LIGHT_BACKBONE
 
     def with_preset(self) -> Self:
         """These settings, with the preset's value wherever there was None."""

@@ -15,7 +15,6 @@ from vos.nn.layers import Branch, Layers, OwnNetwork
 from vos.nn.maps import resize, unit
 from vos.propagate.matching.labels import Labels
 
-SECOND_WEIGHT = 1.5
 SAMPLES = 6000
 TILE_CHANNELS = 64
 """The leading components are enough to tell where a tile was."""
@@ -38,7 +37,7 @@ def build_encoder(settings: PropagateSettings, network: nn.Module | None = None)
         branch.trained_norm = settings.exact_dino
         encoder = PyramidEncoder(describe(branch), stride=settings.stride, main=Layers(branch, weights=weights))
     if settings.second_encoder:
-        encoder.join(Branch(backbone=settings.second_encoder, weight=SECOND_WEIGHT))
+        encoder.join(Branch(backbone=settings.second_encoder))
     return encoder
 
 

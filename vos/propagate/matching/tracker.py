@@ -33,7 +33,9 @@ from vos.vision.regions import boxes_of, measure_regions
 
 MOST_OBJECTS = 2000
 WHITENING, WIDE_WHITENING, WIDE = 0.2, 0.32, 16
-"""Objects over WIDE cells across have parts that only weak components tell apart, unless a second encoder does."""
+"""Objects over WIDE cells across have parts that only weak components tell apart."""
+JOINT_WHITENING = 0.28
+"""With a second encoder, which tells them apart too."""
 
 
 @contextmanager
@@ -174,8 +176,9 @@ class MatchingTracker:
         return Encoded(self._time, view, features[0].permute(1, 2, 0).flatten(0, 1), tiles)
 
     def _whitening(self) -> float:
-        is_wide = np.median(sizes(self._scene.estimates)) > WIDE * self.cell
-        return WIDE_WHITENING if is_wide and not self.settings.second_encoder else WHITENING
+        if self.settings.second_encoder and self._large:
+            return JOINT_WHITENING
+        return WIDE_WHITENING if np.median(sizes(self._scene.estimates)) > WIDE * self.cell else WHITENING
 
     def _propagate(self, encoded: Encoded) -> None:
         settings, memory = self.settings, self._memory
