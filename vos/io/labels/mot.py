@@ -42,7 +42,8 @@ def recognise(text: str) -> bool:
     """By a MOTS row, a header, or else the first rows."""
     if _has_masks(text):
         return True
-    if table := find_table(text, _is_header):
+    # Looking for a header takes longer than reading a YOLO file, so it needs one of a header's words.
+    if re.search("frame|x", text[:10_000], re.IGNORECASE) and (table := find_table(text, _is_header)):
         return all(_columns(table.header)[:6])
     return any(_is_row(cells) for _, cells in islice(number_lines(text[:10_000]), 5))
 

@@ -4,6 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
 
 _AMBIGUOUS = re.compile(r"-?[1-9]\d?([.,])\d{3}")
 _GROUPED = re.compile(r"(-?\d\d?)(?:[\s'’]|,(?=.*\.)|\.(?=.*,))(\d{3}(?:[.,]\d+)?)")
@@ -28,6 +32,14 @@ def parse_number(cell: str, decimal: str) -> float:
     if not math.isfinite(number):
         raise ValueError(f"{cell!r} is not a number" if cell else "a cell is empty")
     return number
+
+
+def parse_row(cells: list[str]) -> NDArray[np.float64]:
+    """Finite numbers that have no thousands marks. Plain ones are read at once, which is several times quicker."""
+    with suppress(ValueError):
+        if np.isfinite(row := np.array(cells, np.float64)).all():
+            return row
+    return np.array([parse_number(cell, "," if "," in cell else ".") for cell in cells])
 
 
 def _plain(cell: str, decimal: str) -> str:

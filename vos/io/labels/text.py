@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def parsing(path: Path, format: str, place: str = "", also: type[Exception] = csv.Error) -> Iterator[None]:
-    """Orientation what goes wrong in taking a file apart into one message. `place` is where in the file."""
+    """Turn what goes wrong in taking a file apart into one message. `place` is where in the file."""
     try:
         yield
     except (*_MALFORMED, also) as error:

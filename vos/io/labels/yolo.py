@@ -10,7 +10,7 @@ import numpy as np
 from vos.core.errors import VosError
 from vos.io.images import list_files
 from vos.io.labels.drawn import DrawnLabels, drawn_on
-from vos.io.labels.numbers import number_lines, parse_number
+from vos.io.labels.numbers import number_lines, parse_row
 from vos.io.labels.shapes import Kind, Shape, coordinates, parse_int, rectangle
 from vos.io.labels.text import parsing, read_text
 from vos.io.labels.yolo_config import YoloConfig
@@ -56,7 +56,7 @@ def _lines(text: str, source: Path) -> list[_Line]:
     lines = []
     for number, (first, *rest) in number_lines(text):
         with parsing(source, NAME, f"line {number}"):
-            row = np.array([parse_number(cell, "," if "," in cell else ".") for cell in rest])
+            row = parse_row(rest)
             if len(row) < 4:
                 raise ValueError("a class needs four numbers for a box, or six or more for a polygon")
             lines.append(_Line(f"line {number}", parse_int(first), row))
