@@ -44,7 +44,9 @@ def test_stored_models_give_their_numbers(name, apply):
 
 
 def test_stored_settings_open():
-    assert PropagateSettings.load(FIXTURES / "settings-format-1.toml").with_preset().radius == 8
+    settings = PropagateSettings.load(FIXTURES / "settings-format-1.toml")
+    assert (settings.preset, settings.layers, settings.anchor_bonus) == ("accurate", (1, 2), 0.2)
+    assert settings.with_preset().older_frames == 3
 
 
 def test_a_stored_result_record_opens(tmp_path):
