@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from vos.core.types import Frame
-
-Floats = NDArray[np.float64]
+from vos.vision.estimates import Floats
 
 SIDE = 16
 """A template's side, after scaling."""

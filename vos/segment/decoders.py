@@ -11,8 +11,9 @@ from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vos.core.types import Size
+
 Levels = Mapping[int, Tensor]
-Size = tuple[int, int]
 
 
 class Decoder(nn.Module):

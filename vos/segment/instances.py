@@ -12,7 +12,7 @@ from torchvision.ops import nms
 
 from vos.core.errors import VosError
 from vos.core.types import Detections, Mask, Probability
-from vos.vision.regions import measure_regions
+from vos.vision.regions import boxes_of, measure_regions
 
 MAX_FRUIT = 2**16 - 1
 THRESHOLD = 0.3
@@ -62,9 +62,8 @@ class FruitMaps:
     ) -> Detections:
         """Each fruit's box, outline, class and score, down to a score of `least`. Those from 0.5 count in a photo."""
         mask, scores = self._split(probability, least, smallest)
-        boxes = [r.box for r in measure_regions(mask)]
         foreground = self.probability if probability is None else probability
-        return Detections(np.array(boxes, float).reshape(-1, 4), scores, self._vote_classes(mask), mask, foreground)
+        return Detections(boxes_of(measure_regions(mask)), scores, self._vote_classes(mask), mask, foreground)
 
     def _vote_classes(self, mask: Mask) -> list[str]:
         """The class that each id's pixels vote for."""

@@ -13,7 +13,7 @@ from vos.io.labels.names import original
 from vos.io.labels.shapes import Shape
 from vos.io.masks.ids import Decoded
 from vos.io.orientation import Orientation
-from vos.vision.regions import measure_regions
+from vos.vision.regions import boxes_of, measure_regions
 
 
 class ObjectBoxes(NamedTuple):
@@ -67,8 +67,8 @@ class ImageLabels(ABC):
     def object_boxes(self, size: Size, *, instances: bool = False) -> ObjectBoxes:
         """Every object's id, box, class and score, whether it was outlined or not."""
         regions = measure_regions(self.mask(size, instances=instances))
-        boxes = np.array([r.box for r in regions], np.float64)
-        return ObjectBoxes([region.id for region in regions], boxes.reshape(-1, 4), [], np.ones(len(regions)))
+        boxes = boxes_of(regions)
+        return ObjectBoxes([region.id for region in regions], boxes, [], np.ones(len(regions)))
 
     @property
     def path(self) -> Path | None:

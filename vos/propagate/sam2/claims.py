@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from vos.core.types import Mask, Probability
-from vos.propagate.sam2.windows import Box, Size, Window, side
+from vos.core.types import Mask, Probability, Size
+from vos.propagate.sam2.windows import Box, Window, side
 from vos.vision.boxes import grown
 
 SHOWN_PRESENCE = -1.0

@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vos.core.types import Mask
+from vos.core.types import Mask, Size
 from vos.propagate.sam2.encoder import GRID, STRIDE, Features
-from vos.propagate.sam2.windows import Size, Window
+from vos.propagate.sam2.windows import Window
 
 FOREGROUND, TOP_LEFT, BOTTOM_RIGHT = 1, 2, 3
 """The kinds of point that prompt the decoder."""

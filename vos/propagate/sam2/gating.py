@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vos.core.types import Boxes
-from vos.propagate.sam2.windows import Size
+from vos.core.types import Boxes, Size
 from vos.vision.boxes import common_shift, grown, moved
 from vos.vision.estimates import Estimates, Floats
 

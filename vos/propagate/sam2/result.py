@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vos.core.types import Mask, Prediction, Probability
+from vos.core.types import Mask, Prediction, Probability, Size
 from vos.nn.device import Compute
-from vos.propagate.sam2.windows import Size
 from vos.vision.regions import measure_regions
 
 

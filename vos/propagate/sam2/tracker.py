@@ -46,10 +46,10 @@ class Sam2Tracker:
     def reset(self) -> None:
         self._banks: dict[int, MemoryBank] = {}
         self._scene = MaskMotionModel(fine=True)
-        self._begin(-1, np.zeros((1, 1, 3), np.uint8))
+        self._begin(np.zeros((1, 1, 3), np.uint8))
 
-    def _begin(self, time: int, frame: Frame) -> None:
-        self._time, self._frame, self._size = time, frame.copy(), (frame.shape[0], frame.shape[1])
+    def _begin(self, frame: Frame) -> None:
+        self._frame, self._size = frame.copy(), (frame.shape[0], frame.shape[1])
         self._result = Result.empty(self._size)
         self._view: Window | None = None
         self._features: Features | None = None
@@ -59,7 +59,7 @@ class Sam2Tracker:
     def step(self, frame: Frame, mask: Mask | None = None, *, features: FrameFeatures | None = None) -> Prediction:
         found = self._commit()
         self._scene.step(self._frame, found, frame, features)
-        self._begin(self._time + 1, frame)
+        self._begin(frame)
         self._search()
         return self._result.prediction(self._time) if mask is None else self.correct(mask)
 
@@ -78,7 +78,6 @@ class Sam2Tracker:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "time": self._time,
             "frame": torch.tensor(self._frame),  # Its features are larger, and can be made again.
             "view": self._view and tuple(self._view),
             "result": self._result.state_dict(),
@@ -87,11 +86,15 @@ class Sam2Tracker:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._begin(state["time"], state["frame"].numpy())
+        self._begin(state["frame"].numpy())
         self._view = state["view"] and Window(*state["view"])
         self._result = Result.from_state(state["result"], self._compute)
         self._banks = {key: MemoryBank.from_state(bank, self._compute) for key, bank in state["banks"].items()}
         self._scene.load_state_dict(state["scene"])
+
+    @property
+    def _time(self) -> int:
+        return self._scene.frame
 
     @property
     def _few(self) -> bool:

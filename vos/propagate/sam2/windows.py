@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vos.core.types import Size
+
 Box = NDArray[np.float64]
 """Left, top, right and bottom, in pixels."""
-Size = tuple[int, int]
-"""A frame's height and width."""
 
 OBJECT_CELLS = 8.0
 """Cells wanted across the smaller objects."""
