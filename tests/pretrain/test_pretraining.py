@@ -43,7 +43,7 @@ def test_pretraining_skips_a_broken_video_and_leaves_an_encoder(footage, tmp_pat
 
 @pytest.mark.parametrize("objective", ["outlines", "walk"])
 def test_harmful_training_leaves_the_unchanged_encoder(footage, tmp_path, objective):
-    write_orchard(tmp_path / "clips", frames=4, size=(96, 128), fruit=3)
+    write_orchard(tmp_path / "clips", frames=12, size=(96, 128), fruit=8)
     harm = {"steps": 2, "batch": 1, "probes": 1, "learning_rate": 30, "objective": objective, "warmup": 0}
     summary = vos.pretrain_encoder(footage / "row.mp4", tmp_path / "run", probe=tmp_path / "clips", split="val", **harm)
     assert summary.best_step == 0
